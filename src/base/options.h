@@ -1,0 +1,50 @@
+// The MEMWATCH_* variables. One table drives parsing, `memwatch --help` and docs/options.md.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/text_buffer.h"
+
+namespace memwatch {
+
+inline constexpr std::uint64_t kMaxDepth = 256;
+inline constexpr std::uint64_t kNever = UINT64_MAX;
+
+// Set by the root of a run for its descendants; not an option.
+inline constexpr std::string_view kRunVariable = "MEMWATCH_RUN";
+
+// The defaults are in the table. Paths point into the environment, and are empty when off.
+struct Options {
+  std::uint64_t top = 0;
+  std::uint64_t min_bytes = 0;
+  std::uint64_t min_peak = 0;
+  std::uint64_t large = 0;
+  std::uint64_t max_reports = 0;
+  std::uint64_t depth = 0;
+  bool summary = false;
+  std::string_view log;
+  std::string_view json;
+
+  // Counted apart from diagnoses, so that neither crowds out the other.
+  [[nodiscard]] std::uint64_t max_large_reports() const { return max_reports > 20 ? max_reports : 20; }
+};
+
+struct OptionSpec {
+  std::string_view name;
+  std::string_view default_value;
+  std::string_view meaning;
+  std::string_view expected;  // Completes "... is not".
+  bool (*parse)(std::string_view value, Options& options);
+};
+
+std::span<const OptionSpec> option_table();
+
+// A bad value keeps its default. It, or an unknown name, adds one line to `complaints`.
+Options read_options(const char* const* environment, TextWriter* complaints = nullptr);
+
+// The value without surrounding space; empty when unset. Shells define their own getenv.
+std::string_view find_variable(const char* const* environment, std::string_view name);
+
+}  // namespace memwatch

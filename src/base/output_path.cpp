@@ -1,0 +1,65 @@
+#include "base/output_path.h"
+
+#include <sys/utsname.h>
+
+#include <array>
+#include <climits>
+
+#include "base/options.h"
+#include "base/system.h"
+#include "base/units.h"
+
+namespace memwatch {
+namespace {
+
+void write_current_directory(TextWriter& out) {
+  std::array<char, PATH_MAX> directory{};
+  if (sys::call(SYS_getcwd, directory.data(), directory.size()) > 0) {
+    out << field_text(directory) << '/';
+  }
+}
+
+void write_host_name(TextWriter& out) {
+  utsname names{};
+  sys::call(SYS_uname, &names);
+  out << std::string_view(names.nodename);
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> find_rank(const char* const* environment) {
+  // Innermost launcher first: torchrun or mpirun often runs inside a Slurm step.
+  for (const std::string_view name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    if (const auto rank = parse_count(find_variable(environment, name))) return rank;
+  }
+  return std::nullopt;
+}
+
+void expand_output_path(std::string_view pattern, int pid, const char* const* environment,
+                        TextWriter& out) {
+  const std::string_view home = find_variable(environment, "HOME");
+  if (pattern.starts_with("~/") && !home.empty()) {
+    out << home;
+    pattern.remove_prefix(1);
+  } else if (!pattern.starts_with('/')) {
+    write_current_directory(out);
+  }
+  while (!pattern.empty()) {
+    std::size_t consumed = 2;
+    switch (pattern.size() > 1 && pattern[0] == '%' ? pattern[1] : '\0') {
+      case 'p': out << pid; break;
+      case 'h': write_host_name(out); break;
+      case 'r': out << find_rank(environment).value_or(0); break;
+      case '%': out << '%'; break;
+      default: out << pattern[0]; consumed = 1;
+    }
+    pattern.remove_prefix(consumed);
+  }
+}
+
+void write_absolute_path(std::string_view path, TextWriter& out) {
+  if (!path.starts_with('/')) write_current_directory(out);
+  out << path;
+}
+
+}  // namespace memwatch

@@ -1,0 +1,21 @@
+// The placeholders in MEMWATCH_LOG and MEMWATCH_JSON.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "base/text_buffer.h"
+
+namespace memwatch {
+
+// The rank that a cluster launcher gave this process.
+std::optional<std::uint64_t> find_rank(const char* const* environment);
+
+// Expands %p, %h, %r, %% and a leading ~/, and makes the path absolute from the current directory.
+void expand_output_path(std::string_view pattern, int pid, const char* const* environment,
+                        TextWriter& out);
+
+// Puts the current directory in front of a relative path.
+void write_absolute_path(std::string_view path, TextWriter& out);
+
+}  // namespace memwatch

@@ -1,0 +1,105 @@
+#include "base/system.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+#include <ctime>
+
+namespace memwatch::sys {
+namespace {
+
+constexpr std::size_t kSignalSetBytes = 8;
+
+constinit std::atomic<std::size_t> total_mapped{0};
+
+std::byte* counted(long result, std::size_t bytes) {
+  if (result < 0) return nullptr;
+  total_mapped.fetch_add(bytes, std::memory_order_relaxed);
+  return reinterpret_cast<std::byte*>(result);
+}
+
+}  // namespace
+
+std::byte* map_private(std::size_t bytes) {
+  constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  return counted(call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, kFlags, -1, 0), bytes);
+}
+
+std::byte* map_shared(int descriptor, std::size_t bytes) {
+  return counted(call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0),
+                 bytes);
+}
+
+std::byte* map_shared_from(std::byte* page, std::size_t bytes) {
+  // mremap(2): an old size of zero makes a second mapping of the same shared object.
+  return counted(call(SYS_mremap, page, 0, bytes, MREMAP_MAYMOVE), bytes);
+}
+
+void unmap(void* address, std::size_t bytes) {
+  if (call(SYS_munmap, address, bytes) == 0) {
+    total_mapped.fetch_sub(bytes, std::memory_order_relaxed);
+  }
+}
+
+std::size_t mapped_bytes() { return total_mapped.load(std::memory_order_relaxed); }
+
+int create_memory_file(const char* name, std::size_t least_bytes, std::size_t& bytes) {
+  // Sizing a file past the limit raises SIGXFSZ, which would kill the program.
+  rlimit file_size{RLIM_INFINITY, RLIM_INFINITY};
+  call(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &file_size);
+  bytes = std::min<std::size_t>(bytes, file_size.rlim_cur) / arch::kPageSize * arch::kPageSize;
+  if (bytes < least_bytes) return -1;
+
+  Descriptor file(call(SYS_memfd_create, name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!file || call(SYS_ftruncate, file.get(), bytes) < 0) return -1;
+  call(SYS_fcntl, file.get(), F_ADD_SEALS, F_SEAL_SHRINK);
+  return file.release();
+}
+
+bool is_readable(std::uintptr_t address) {
+  // The kernel copies the new mask in before it rejects the invalid operation. Every seccomp
+  // profile allows this call, unlike process_vm_readv or mincore.
+  constexpr int kInvalidOperation = -1;
+  return address != 0 &&
+         call(SYS_rt_sigprocmask, kInvalidOperation, address, nullptr, kSignalSetBytes) == -EINVAL;
+}
+
+bool commit_page(std::byte* page) {
+  // An empty atomic update: other threads may already be using the page.
+  std::byte* word = page + arch::kPageSize - sizeof(std::uint32_t);
+  return call(SYS_futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
+              FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_LT, 0)) != -EFAULT;
+}
+
+std::chrono::nanoseconds monotonic_time() {
+  timespec now{};
+  call(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
+
+void wait_while_equal(const std::atomic<std::uint32_t>& word, std::uint32_t value,
+                      std::chrono::nanoseconds longest) {
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(longest);
+  const timespec timeout{seconds.count(), (longest - seconds).count()};
+  call(SYS_futex, &word, FUTEX_WAIT, value, &timeout);
+}
+
+void wake_all(const std::atomic<std::uint32_t>& word) {
+  call(SYS_futex, &word, FUTEX_WAKE, INT_MAX);
+}
+
+SignalsBlocked::SignalsBlocked() {
+  const std::uint64_t all = ~std::uint64_t{0};
+  call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous_, kSignalSetBytes);
+}
+
+SignalsBlocked::~SignalsBlocked() {
+  call(SYS_rt_sigprocmask, SIG_SETMASK, &previous_, nullptr, kSignalSetBytes);
+}
+
+}  // namespace memwatch::sys

@@ -1,0 +1,119 @@
+// Thin system calls that never touch errno, so that they are usable inside a hook.
+#pragma once
+
+#include <sys/syscall.h>
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "base/arch.h"
+
+namespace memwatch::sys {
+
+template <class Argument>
+long as_word(Argument argument) {
+  if constexpr (std::is_pointer_v<Argument> || std::is_null_pointer_v<Argument>) {
+    return reinterpret_cast<long>(argument);
+  } else {
+    return static_cast<long>(argument);
+  }
+}
+
+// Returns the result, or minus the error number.
+template <class... Arguments>
+long call(long number, Arguments... arguments) {
+  return arch::system_call(number, {as_word(arguments)...});
+}
+
+template <class... Arguments>
+long call_uninterrupted(long number, Arguments... arguments) {
+  long result = -EINTR;
+  while (result == -EINTR) result = call(number, arguments...);
+  return result;
+}
+
+inline int process_id() { return static_cast<int>(call(SYS_getpid)); }
+
+// Each returns null when the kernel refuses.
+std::byte* map_private(std::size_t bytes);
+std::byte* map_shared(int descriptor, std::size_t bytes);
+// Maps `bytes` of the shared file behind `page`, starting at that page. Needs no descriptor.
+std::byte* map_shared_from(std::byte* page, std::size_t bytes);
+void unmap(void* address, std::size_t bytes);
+
+// Bytes that the functions above hold at present: memwatch's share of the address space.
+std::size_t mapped_bytes();
+
+// A memory file that cannot shrink, of `bytes` or as many as `ulimit -f` allows.
+// Returns -1 when that is fewer than `least_bytes`; otherwise sets `bytes` to the size.
+int create_memory_file(const char* name, std::size_t least_bytes, std::size_t& bytes);
+
+// Whether reading the word at `address` would succeed.
+bool is_readable(std::uintptr_t address);
+
+// Has the kernel back a page, without changing its contents. Under strict overcommit a
+// plain first write to a memory file raises SIGBUS where this returns false.
+bool commit_page(std::byte* page);
+
+std::chrono::nanoseconds monotonic_time();
+
+// The word may be shared between processes.
+void wait_while_equal(const std::atomic<std::uint32_t>& word, std::uint32_t value,
+                      std::chrono::nanoseconds longest);
+void wake_all(const std::atomic<std::uint32_t>& word);
+
+// Holds back every signal from the calling thread.
+class SignalsBlocked {
+ public:
+  SignalsBlocked();
+  ~SignalsBlocked();
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  std::uint64_t previous_ = 0;
+};
+
+// For the few paths that call into libc or another library.
+class ErrnoKept {
+ public:
+  ErrnoKept() = default;
+  ~ErrnoKept() { errno = saved_; }
+  ErrnoKept(const ErrnoKept&) = delete;
+  ErrnoKept& operator=(const ErrnoKept&) = delete;
+
+ private:
+  int saved_ = errno;
+};
+
+// Owns a descriptor. Negative values stand for none.
+class Descriptor {
+ public:
+  explicit Descriptor(long number = -1) : number_(static_cast<int>(number)) {}
+  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    const Descriptor previous(number_);
+    number_ = other.release();
+    return *this;
+  }
+  ~Descriptor() {
+    if (number_ >= 0) call(SYS_close, number_);
+  }
+
+  explicit operator bool() const { return number_ >= 0; }
+  [[nodiscard]] int get() const { return number_; }
+  int release() {
+    const int number = number_;
+    number_ = -1;
+    return number;
+  }
+
+ private:
+  int number_;
+};
+
+}  // namespace memwatch::sys

@@ -1,0 +1,77 @@
+#include "capture/events.h"
+
+#include <algorithm>
+
+#include "capture/process.h"
+#include "capture/sites.h"
+
+namespace memwatch::capture {
+namespace {
+
+using namespace ledger;
+
+// The C++ runtime repeats the call that the operator new hook has just reported.
+constexpr std::size_t kRepeatDepth = 2;
+
+bool is_repeat(Stack stack) {
+  return std::ranges::any_of(stack.first(std::min(stack.size(), kRepeatDepth)), [](Frame frame) {
+    return frame.module() != kNoModule && lasting.code.modules.get(frame.module()).is_memwatch;
+  });
+}
+
+// Null when there is nothing more to do.
+EventTable::Entry* count_event(const Event& event) {
+  const Lease state(Lease::Purpose::kAllocate);
+  if (process.epoch.load() == 0) return nullptr;
+  const bool failed = event.error.code != 0;
+  EventTable::Entry* entry = nullptr;
+  if (state) {
+    const std::size_t depth = lasting.options.depth;
+    const Stack stack =
+        state->walker.walk(lasting.code, event.call.frame, std::max(depth, kRepeatDepth)).stack;
+    if (failed && event.space == Space::kHeap && is_repeat(stack)) return nullptr;
+
+    const SiteId site = exact_site(*state, event.space, stack.first(std::min(stack.size(), depth)), Need::kUrgent);
+    // The memo may have this stack in the long tail, where its retry would go unnoticed.
+    if (state->memo != nullptr && state->memo->find(event.call.frame) != kNoSite && event.space == Space::kHeap) {
+      state->memo->reassign(event.call.frame, site);
+    }
+    EventKey key{site, event.space, event.request.is_negative(), event.error.code, {}};
+    TextWriter(key.call) << event.call.name;
+    entry = process.tables->events.count(process.books, state->records, key, event.error, event.request);
+    if (entry != nullptr && failed) state->retries.note_failure(entry->record(), event.request.bytes());
+    state->tally.flush(process.books);
+  }
+  if (entry == nullptr && failed) process.books.header->lost_failures.add(1);
+  return entry;
+}
+
+}  // namespace
+
+void record_event(const Event& event) {
+  const sys::ErrnoKept errno_kept;
+  EventTable::Entry* entry = count_event(event);
+  if (entry == nullptr) return;
+  Header& header = *process.books.header;
+  EventRecord& record = entry->record();
+  const bool failed = event.error.code != 0;
+  if (!failed && record.snapshots_wanted.get() != 0) return;
+  if (!entry->deserves_snapshot(event.request.bytes(), header.gauges[index_of(event.space)].live(),
+                                sys::monotonic_time())) {
+    return;
+  }
+
+  record.facts.memwatch_bytes.set(sys::mapped_bytes() + sizeof lasting);
+  if (event.find_facts != nullptr) event.find_facts(record.facts);
+  const bool first = record.snapshots_wanted.add(1) == 1;
+  if (!lasting.membership.ask_watcher(header) && first) {
+    run::print_event_alone(fallback_context(), record);
+  }
+}
+
+void record_failure(Call call, Space space, const Request& request, const Error& error,
+                    FactFinder find_facts) {
+  record_event({call, space, request, error, find_facts});
+}
+
+}  // namespace memwatch::capture

@@ -1,0 +1,19 @@
+// Failures and large allocations: recording one, and having it printed while the thread waits.
+#pragma once
+
+#include "capture/recorder.h"
+#include "capture/thread_state.h"
+
+namespace memwatch::capture {
+
+struct Event {
+  Call call;
+  ledger::Space space;
+  ledger::Request request;
+  ledger::Error error;  // A code of 0 for a large allocation.
+  FactFinder find_facts;
+};
+
+void record_event(const Event& event);
+
+}  // namespace memwatch::capture

@@ -1,0 +1,49 @@
+// A lock-free stack of objects that are never unmapped while it is in use.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "base/arch.h"
+
+namespace memwatch::capture {
+
+// Node is aligned to a cache line and has a member `std::atomic<Node*> next_free`.
+template <class Node>
+class FreeList {
+ public:
+  // Release here and acquire in pop hand the node's contents to its next user.
+  void push(Node* node) {
+    std::uint64_t head = head_.load(std::memory_order_relaxed);
+    do {
+      node->next_free.store(node_of(head), std::memory_order_relaxed);
+    } while (!head_.compare_exchange_weak(head, successor(head, node), std::memory_order_release,
+                                          std::memory_order_relaxed));
+  }
+
+  Node* pop() {
+    std::uint64_t head = head_.load(std::memory_order_acquire);
+    while (Node* node = node_of(head)) {
+      Node* next = node->next_free.load(std::memory_order_relaxed);
+      if (head_.compare_exchange_weak(head, successor(head, next), std::memory_order_acquire)) {
+        return node;
+      }
+    }
+    return nullptr;
+  }
+
+ private:
+  // The head's other bits count changes, so a node that left and came back does not fool pop.
+  static constexpr std::uint64_t kNodeRange = (std::uint64_t{1} << arch::kAddressBits) / arch::kCacheLine;
+
+  static Node* node_of(std::uint64_t head) {
+    return reinterpret_cast<Node*>(head % kNodeRange * arch::kCacheLine);
+  }
+  static std::uint64_t successor(std::uint64_t head, Node* node) {
+    return (head / kNodeRange + 1) * kNodeRange + reinterpret_cast<std::uintptr_t>(node) / arch::kCacheLine;
+  }
+
+  std::atomic<std::uint64_t> head_;
+};
+
+}  // namespace memwatch::capture

@@ -1,0 +1,47 @@
+// The loader's list of objects, and the symbols that they export.
+//
+// This stands in for dlsym, which allocates, takes the loader's lock and clears a pending dlerror.
+#pragma once
+
+#include <link.h>
+
+#include <string_view>
+
+namespace memwatch::capture {
+
+const link_map* first_object();
+const link_map* own_object();
+
+// Call before the program can have used dlopen. The objects present then are never unloaded.
+void note_initial_objects();
+
+struct Definition {
+  void* address = nullptr;
+  const link_map* object = nullptr;
+  bool versioned = false;
+
+  explicit operator bool() const { return address != nullptr; }
+  template <class Function>
+  [[nodiscard]] Function* as() const {
+    return reinterpret_cast<Function*>(address);
+  }
+};
+
+// The object must stay loaded during the call.
+Definition find_in(const link_map& object, std::string_view name);
+
+// Among the initial objects: the one that calls bind to, and the one they would without memwatch's.
+Definition find_first(std::string_view name);
+Definition find_next(std::string_view name);
+
+// In the object that holds the code at `caller` and what it depends on, or failing that in any
+// object but memwatch. This finds what dlopen loaded locally. Waits for the loader's list lock.
+Definition find_for_caller(std::string_view name, const void* caller);
+
+// Whether the loader is in the middle of unmapping objects.
+bool unloading();
+
+// The object loaded nearest below `address`. The caller keeps the list from being freed.
+const link_map* object_below(std::uintptr_t address);
+
+}  // namespace memwatch::capture

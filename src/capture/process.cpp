@@ -1,0 +1,215 @@
+#include "capture/process.h"
+
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "capture/loaded_objects.h"
+#include "capture/rule_probe.h"
+#include "config.h"
+
+namespace memwatch::capture {
+
+constinit Process process{};
+constinit Lasting lasting{};
+
+namespace {
+
+using ledger::Allocator;
+using ledger::Need;
+
+Allocator identify_allocator() {
+  const link_map* libc = find_first("gnu_get_libc_version").object;
+  const link_map* first = find_first("malloc").object;
+  if (first != own_object()) return Allocator::kUnseen;
+  return find_next("malloc").object == libc ? Allocator::kGlibc : Allocator::kOther;
+}
+
+std::uint64_t children_peak_rss() {
+  rusage usage{};
+  sys::call(SYS_getrusage, RUSAGE_CHILDREN, &usage);
+  return static_cast<std::uint64_t>(usage.ru_maxrss) * kKiB;
+}
+
+void locate_loader() {
+  const auto inside = reinterpret_cast<std::uintptr_t>(find_first("__tls_get_addr").address);
+  const ModuleId id = lasting.code.modules.find(inside);
+  if (id == ledger::kNoModule) return;
+  const Module& loader = lasting.code.modules.get(id);
+  lasting.loader_start = loader.start;
+  lasting.loader_bytes = loader.end - loader.start;
+}
+
+// Once for each program, not for each fork.
+void prepare_program() {
+  // A set-id program must not obey its caller's variables, and `memwatch` is not watched.
+  lasting.switched_off =
+      getauxval(AT_SECURE) != 0 || find_in(*first_object(), "memwatch_never_watch");
+  if (lasting.switched_off) return;
+  note_initial_objects();
+  lasting.output.remember_stderr();
+  lasting.options = read_options(environ);
+  lasting.output.use_log(lasting.options.log, environ);
+  lasting.allocator = identify_allocator();
+  lasting.pid = static_cast<int>(sys::call(SYS_getppid));
+  locate_loader();
+  sys::call(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
+}
+
+// A child starts empty: the blocks that it inherits are its parent's.
+void drop_parents_tables() {
+  const ThreadSlot& slot = thread_slot;
+  const bool inside_a_hook = slot.owned != nullptr && slot.idle == nullptr;
+  if (inside_a_hook) {
+    lasting.writer.abandon();
+    lasting.arena.abandon();
+  } else {
+    lasting.writer.close();
+    lasting.arena.clear();
+  }
+  lasting.code.modules.after_fork();
+  lasting.output.release_stderr();
+  run::reset_fallback_reports();
+}
+
+void describe_process(ledger::Header& header, bool forked) {
+  header.parent_pid = lasting.pid;
+  header.pid = lasting.pid = sys::process_id();
+  header.forked = forked;
+  header.watches_cuda = MEMWATCH_HAS_CUDA != 0;
+  header.allocator = lasting.allocator;
+  TextWriter(header.name) << program_invocation_short_name;
+}
+
+void enter_run(const sys::Descriptor& ledger_file) {
+  run::Membership& membership = lasting.membership;
+  membership.enter(ledger_file.get(), own_object()->l_name, environ);
+  if (!membership.is_root()) return;
+  // After an exec, the children of the root's earlier programs belong to the run.
+  if (membership.started_run()) lasting.children_peak_rss_at_start = children_peak_rss();
+  if (membership.has_watcher()) return;
+  lasting.output.hold_stderr();
+  if (membership.started_run()) {
+    TextBuffer<2 * kKiB> complaints;
+    read_options(environ, &complaints);
+    lasting.output.write(complaints.view());
+  }
+}
+
+}  // namespace
+
+bool start_process() {
+  // The loader may allocate before libc is set up.
+  const bool forked = lasting.generation != 0;
+  if (lasting.switched_off || (!forked && program_invocation_name[0] == '\0' && environ == nullptr)) {
+    return false;
+  }
+  if (process.start_claimed.exchange(true)) return false;
+  const sys::ErrnoKept errno_kept;
+  if (forked) {
+    drop_parents_tables();
+  } else {
+    prepare_program();
+    if (lasting.switched_off) return false;
+  }
+  prepare_probes();
+  process.generation = ++lasting.generation;
+
+  const sys::Descriptor ledger_file = lasting.writer.open();
+  ledger::Header* header = lasting.writer.header();
+  process.arena = &lasting.arena;
+  process.heap_blocks = lasting.arena.make<BlockTable>(Need::kUrgent);
+  process.tables = lasting.arena.make<Tables>(Need::kUrgent);
+  if (header == nullptr || process.heap_blocks == nullptr || process.tables == nullptr) {
+    if (!forked) lasting.output.write("memwatch: no memory for its tables; not watching\n");
+    return false;
+  }
+  if (lasting.allocator != Allocator::kGlibc) process.heap_blocks->allow_close_blocks();
+  describe_process(*header, forked);
+
+  if (forked) {
+    lasting.membership.enter_as_child(ledger_file.get());
+  } else {
+    enter_run(ledger_file);
+  }
+  process.books.writer = &lasting.writer;
+  process.books.arena = &lasting.arena;
+  process.books.header = header;
+  process.books.run_gauges = lasting.membership.run_gauges();
+  process.epoch.store(lasting.last_epoch.fetch_add(1) + 1, std::memory_order_release);
+  return true;
+}
+
+void announce_process(std::span<char* const> arguments) {
+  const Lease state(Lease::Purpose::kAllocate);
+  if (!state) return;
+  lasting.membership.export_variable();
+
+  constexpr std::size_t kRoom = ledger::kPageSize - sizeof(ledger::CommandRecord);
+  std::size_t bytes = 0;
+  for (const char* argument : arguments) bytes += std::strlen(argument) + 1;
+  auto* command = state->records.append<ledger::CommandRecord>(lasting.writer, Need::kOrdinary,
+                                                               std::min(bytes + 1, kRoom));
+  if (command == nullptr) return;
+  TextWriter text({ledger::tail_of<char>(*command), std::min(bytes + 1, kRoom)});
+  for (const char* argument : arguments) {
+    text << argument << '\0';
+    if (text.truncated()) break;
+    ++command->argument_count;
+  }
+  command->truncated = text.truncated();
+  publish(*command);
+}
+
+void restart_in_child() {
+  // Kernels before 4.14, and some sandboxes, do not wipe the page.
+  std::memset(static_cast<void*>(&process), 0, sizeof process);
+  // A vfork child of this one must not be the first to reach a hook, and pass for it.
+  start_process();
+}
+
+void note_loader_free(const void* block) {
+  if (lasting.code.modules.note_loader_free(block) && process.epoch.load() != 0) {
+    process.epoch.store(lasting.last_epoch.fetch_add(1) + 1, std::memory_order_release);
+  }
+}
+
+bool is_own_process() { return process.epoch.load() != 0 && lasting.pid == sys::process_id(); }
+
+void end_process(int status) {
+  if (!is_own_process()) return;
+  ledger::Header& header = *process.books.header;
+  if (header.exited.load()) return;
+  flush_own_batch();
+
+  run::Membership& membership = lasting.membership;
+  if (membership.is_root()) {
+    const std::uint64_t peak = children_peak_rss();
+    if (peak > lasting.children_peak_rss_at_start) header.children_peak_rss.set(peak);
+  }
+  header.exit_code.set(status & 0xff);
+  if (header.exited.exchange(true)) return;
+  membership.leave(header);
+  if (membership.is_root() && !membership.ask_watcher(header) && lasting.options.summary) {
+    run::print_summary_alone(fallback_context());
+  }
+}
+
+void request_report() {
+  if (!ensure_started()) return;
+  flush_own_batch();
+  ledger::Header& header = *process.books.header;
+  header.report_wanted.store(1);
+  if (!lasting.membership.ask_watcher(header)) run::print_summary_alone(fallback_context());
+}
+
+run::FallbackContext fallback_context() {
+  return {lasting.writer, lasting.options, lasting.output, lasting.membership.trouble()};
+}
+
+}  // namespace memwatch::capture

@@ -1,0 +1,92 @@
+// The library's state in one process, and its life: start, fork, unload, exit.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+#include "base/options.h"
+#include "capture/block_table.h"
+#include "capture/free_list.h"
+#include "capture/stack_walker.h"
+#include "capture/thread_state.h"
+#include "ledger/event_table.h"
+#include "ledger/site_table.h"
+#include "run/fallback_output.h"
+#include "run/fallback_report.h"
+#include "run/membership.h"
+
+namespace memwatch::capture {
+
+// Made anew for each ledger.
+struct Tables {
+  std::array<std::atomic<bool>, ledger::kModuleLimit> module_in_ledger;
+  ledger::SiteTable sites;
+  ledger::EventTable events;
+};
+
+// Zero in a forked child, however it was forked: the kernel wipes this page.
+struct alignas(arch::kPageSize) Process {
+  // 0 until the ledger is ready; set by a release store after everything below. It changes when a
+  // module is unloaded, so one comparison tells a thread that its state is still good.
+  std::atomic<std::uint32_t> epoch;
+  std::uint32_t generation;
+  std::atomic<bool> start_claimed;
+  ledger::Arena* arena;
+  BlockTable* heap_blocks;
+  Tables* tables;
+  ledger::Books books;
+
+  alignas(arch::kCacheLine) FreeList<ThreadState> idle_states;
+  std::array<std::atomic<BlockTable*>, ledger::kSpaceCount> other_blocks;  // Made on first use.
+};
+
+// What a forked child inherits.
+struct Lasting {
+  Options options;
+  std::atomic<std::uint32_t> last_epoch;
+  std::uint32_t generation;  // Counts the ledgers of this process and its forked ancestors.
+  int pid;
+  bool switched_off;
+  ledger::Allocator allocator;
+  std::uintptr_t loader_start;
+  std::uintptr_t loader_bytes;
+  std::uint64_t children_peak_rss_at_start;
+  run::Membership membership;
+  run::FallbackOutput output;
+  ledger::Writer writer;
+  ledger::Arena arena;
+  CodeMap code;
+};
+
+extern constinit Process process;
+extern constinit Lasting lasting;
+
+bool start_process();
+
+// The first hook starts the process, since other libraries' constructors run before memwatch's.
+// False when it is not watched, or not yet.
+inline bool ensure_started() {
+  return process.epoch.load(std::memory_order_acquire) != 0 || start_process();
+}
+
+// From the library's constructor.
+void announce_process(std::span<char* const> arguments);
+
+// From the child's side of fork.
+void restart_in_child();
+
+// Before the loader's block is freed.
+void note_loader_free(const void* block);
+
+// The root waits here for the summary. Later calls, and those of a vfork child, do nothing.
+void end_process(int status);
+bool is_own_process();
+
+// Has the watcher print the summary so far, or prints what the library can.
+void request_report();
+
+run::FallbackContext fallback_context();
+
+}  // namespace memwatch::capture

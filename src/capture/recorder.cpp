@@ -1,0 +1,147 @@
+#include "capture/recorder.h"
+
+#include <atomic>
+
+#include "capture/events.h"
+#include "capture/process.h"
+#include "capture/sites.h"
+
+namespace memwatch::capture {
+namespace {
+
+using namespace ledger;
+
+// Null in a child that has not started, which has no blocks of its own.
+BlockTable* blocks_of(Space space) {
+  if (space == Space::kHeap) return process.heap_blocks;
+  return process.other_blocks[index_of(space)].load(std::memory_order_acquire);
+}
+
+[[gnu::cold]] void count_lost_block(std::uint64_t bytes) {
+  process.books.header->lost_blocks.add(1);
+  process.books.header->lost_bytes.add(bytes);
+}
+
+[[gnu::always_inline]] inline void count_free(ThreadState& state, Space space, Block block) {
+  if (Row* row = state.tally.row_for(process.books, space, block.site, block.bytes)) [[likely]] {
+    state.tally.count_free(process.books, *row, space, block.bytes);
+  } else {
+    count_lost_block(0);
+  }
+}
+
+[[gnu::cold, gnu::noinline]] void count_unseen_free(ThreadState& state, Space space, Block block) {
+  count_free(state, space, block);
+}
+
+[[gnu::always_inline]] inline void count_block(ThreadState& state, Space space, BlockTable& blocks,
+                                               const void* address, Block block) {
+  Row* row = state.tally.row_for(process.books, space, block.site, block.bytes);
+  Block replaced;
+  if (row == nullptr || !blocks.put(*process.arena, address, block, replaced)) [[unlikely]] {
+    count_lost_block(block.bytes);
+    return;
+  }
+  if (replaced) [[unlikely]] {
+    count_unseen_free(state, space, replaced);
+  }
+  state.tally.count_allocation(process.books, *row, space, block.bytes);
+}
+
+// The thread's own state, if it can be used as it is.
+[[gnu::always_inline]] inline ThreadState* ready_state() {
+  const ThreadSlot& slot = thread_slot;
+  return slot.epoch == process.epoch.load(std::memory_order_relaxed) ? slot.idle : nullptr;
+}
+
+// A Lease for a state that is ready. The fences keep the work between the two stores, as a signal
+// handler sees them.
+class Busy {
+ public:
+  [[gnu::always_inline]] explicit Busy(ThreadState& state) : state_(state) {
+    thread_slot.idle = nullptr;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  [[gnu::always_inline]] ~Busy() {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    thread_slot.idle = &state_;
+  }
+  Busy(const Busy&) = delete;
+  Busy& operator=(const Busy&) = delete;
+
+ private:
+  ThreadState& state_;
+};
+
+SiteId site_of(ThreadState& state, Call call, Space space, std::uint64_t bytes) {
+  const bool may_be_retry = state.retries.is_active() && state.retries.resembles_failure(space, bytes);
+  if (space == Space::kHeap && !may_be_retry) return heap_site(state, call.frame, bytes);
+  const Walk walk = state.walker.walk(lasting.code, call.frame, lasting.options.depth);
+  return exact_site(state, space, walk.stack, Need::kOrdinary);
+}
+
+}  // namespace
+
+void record_block(Call call, Space space, const void* address, std::uint64_t bytes) {
+  {
+    const Lease state(Lease::Purpose::kAllocate);
+    if (process.epoch.load(std::memory_order_relaxed) == 0) return;
+    BlockTable* blocks = space == Space::kHeap
+                             ? process.heap_blocks
+                             : process.arena->make_once(process.other_blocks[index_of(space)]);
+    if (!state || blocks == nullptr) {
+      count_lost_block(bytes);
+      return;
+    }
+    const SiteId site = site_of(*state, call, space, bytes);
+    count_block(*state, space, *blocks, address, {site, bytes});
+    if (state->retries.is_active()) state->retries.note_success(space, site, bytes);
+  }
+  if (bytes >= lasting.options.large) record_event({call, space, {bytes}, {}, nullptr});
+}
+
+void record_free(Space space, Block block) {
+  if (!block) return;
+  if (const Lease state(Lease::Purpose::kFree); state) {
+    count_free(*state, space, block);
+  } else if (process.epoch.load() != 0) {
+    count_lost_block(0);
+  }
+}
+
+Block take_block(Space space, const void* address) {
+  BlockTable* blocks = blocks_of(space);
+  return blocks == nullptr ? Block() : blocks->take(address);
+}
+
+void restore_block(Space space, const void* address, Block block) {
+  Block replaced;
+  if (block) blocks_of(space)->put(*process.arena, address, block, replaced);
+}
+
+void record_heap_block(Call call, const void* address, std::uint64_t bytes) {
+  ThreadState* state = ready_state();
+  if (state == nullptr || bytes >= state->plain_below) [[unlikely]] {
+    record_block(call, Space::kHeap, address, bytes);
+    return;
+  }
+  const Busy busy(*state);
+  const Block block{heap_site(*state, call.frame, bytes), bytes};
+  count_block(*state, Space::kHeap, *process.heap_blocks, address, block);
+}
+
+void record_heap_free(Block block) {
+  ThreadState* state = ready_state();
+  if (state == nullptr || !block) [[unlikely]] {
+    record_free(Space::kHeap, block);
+    return;
+  }
+  const Busy busy(*state);
+  count_free(*state, Space::kHeap, block);
+}
+
+[[gnu::flatten]] void forget_heap_block(const void* address) {
+  record_heap_free(take_block(Space::kHeap, address));
+}
+
+}  // namespace memwatch::capture

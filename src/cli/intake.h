@@ -1,0 +1,56 @@
+// Lets processes join the run and notices their ends, on a thread of its own, so that no process
+// waits at its start while a report is being written.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "cli/process_handle.h"
+#include "ledger/run_page.h"
+#include "report/ledger_file.h"
+
+namespace memwatch::cli {
+
+// A process has joined or, with `end`, has ended.
+struct Change {
+  int pid;
+  std::shared_ptr<report::LedgerFile> ledger;
+  std::optional<report::End> end;
+};
+
+// Lives as long as the watcher does. Rings the run's doorbell when the root or the last process ends.
+class Intake {
+ public:
+  Intake(ledger::RunPage& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger);
+
+  void start_thread();
+
+  // Everything that has happened up to now, in order.
+  std::vector<Change> take_changes();
+
+ private:
+  struct Member {
+    std::shared_ptr<report::LedgerFile> ledger;
+    ProcessHandle handle;
+  };
+
+  void serve();
+  void accept_callers();
+  void greet(const sys::Descriptor& caller);
+  void admit(int pid, std::shared_ptr<report::LedgerFile> ledger);
+  void retire(int pid, std::optional<report::End> end);
+  void watch(int descriptor, std::int64_t tag);
+
+  ledger::RunPage& run_;
+  int root_pid_;
+  sys::Descriptor poller_;
+  std::mutex mutex_;
+  std::map<int, sys::Descriptor> callers_;  // Connected, but yet to say hello.
+  std::map<int, Member> members_;
+  std::vector<Change> changes_;
+};
+
+}  // namespace memwatch::cli

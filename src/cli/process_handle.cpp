@@ -1,0 +1,73 @@
+#include "cli/process_handle.h"
+
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+#include <iterator>
+#include <optional>
+#include <sstream>
+#include <string>
+
+#include "report/text.h"
+
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
+namespace memwatch::cli {
+namespace {
+
+using report::End;
+
+// The first version of struct pidfd_info, from linux/pidfd.h.
+struct PidfdInfo {
+  std::uint64_t mask;
+  std::uint64_t cgroup_id;
+  std::array<std::uint32_t, 11> ids;
+  std::int32_t exit_status;
+};
+constexpr std::uint64_t kInfoExit = 1 << 3;
+constexpr unsigned long kGetInfo = _IOWR(0xFF, 11, PidfdInfo);
+
+std::optional<int> collected_status(int pidfd) {
+  PidfdInfo info{kInfoExit, 0, {}, 0};
+  if (ioctl(pidfd, kGetInfo, &info) != 0 || (info.mask & kInfoExit) == 0) return std::nullopt;
+  return info.exit_status;
+}
+
+// In /proc/PID/stat, the state follows the bracketed name and the status is the last field.
+std::optional<int> zombie_status(int pid) {
+  std::string stat;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), stat, '\0');
+  const std::size_t name_end = stat.rfind(')');
+  if (name_end == std::string::npos || !stat.substr(name_end).starts_with(") Z")) return std::nullopt;
+  // A first thread that ended before the others is a zombie too.
+  std::istringstream fields(stat.substr(name_end + 1));
+  const std::vector<std::string> words{std::istream_iterator<std::string>(fields), {}};
+  constexpr std::size_t kThreadCount = 17;
+  if (words.size() <= kThreadCount || words[kThreadCount] != "1") return std::nullopt;
+  return static_cast<int>(parse_count(words.back()).value_or(0));
+}
+
+}  // namespace
+
+ProcessHandle::ProcessHandle(int pid) : pid_(pid), pidfd_(sys::call(SYS_pidfd_open, pid, 0)) {}
+
+bool ProcessHandle::has_ended() const {
+  return (kill(pid_, 0) != 0 && errno == ESRCH) || zombie_status(pid_).has_value();
+}
+
+End ProcessHandle::end() const {
+  std::optional<int> status = zombie_status(pid_);
+  // The kernel shows 0 to those who may not trace the process.
+  if (status == 0 && access(fmt::format("/proc/{}/io", pid_).c_str(), R_OK) != 0) status.reset();
+  if (!status) status = collected_status(pidfd_.get());
+  if (!status) return {End::kUnknown, 0};
+  const int value = *status;
+  return WIFSIGNALED(value) ? End{End::kSignal, WTERMSIG(value)} : End{End::kExit, WEXITSTATUS(value)};
+}
+
+}  // namespace memwatch::cli

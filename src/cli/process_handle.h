@@ -1,0 +1,27 @@
+// Learning that a process has ended, and how, without being its parent.
+#pragma once
+
+#include "base/system.h"
+#include "report/model.h"
+
+namespace memwatch::cli {
+
+class ProcessHandle {
+ public:
+  explicit ProcessHandle(int pid);
+
+  // Readable once the process has ended. -1 when it is already gone, or before Linux 5.3.
+  [[nodiscard]] int descriptor() const { return pidfd_.get(); }
+
+  // For a handle with no descriptor.
+  [[nodiscard]] bool has_ended() const;
+
+  // Call at once. Before Linux 6.15 only a zombie has a status, until its parent collects it.
+  [[nodiscard]] report::End end() const;
+
+ private:
+  int pid_;
+  sys::Descriptor pidfd_;
+};
+
+}  // namespace memwatch::cli

@@ -1,0 +1,75 @@
+#include "cli/text_output.h"
+
+#include <poll.h>
+#include <spdlog/logger.h>
+#include <spdlog/pattern_formatter.h>
+#include <spdlog/sinks/basic_file_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "report/text.h"
+
+namespace memwatch::cli {
+namespace {
+
+std::shared_ptr<spdlog::logger> plain_logger(spdlog::sink_ptr sink) {
+  auto logger = std::make_shared<spdlog::logger>("memwatch", std::move(sink));
+  logger->set_formatter(std::make_unique<spdlog::pattern_formatter>("%v", spdlog::pattern_time_type::utc, ""));
+  logger->flush_on(spdlog::level::info);
+  logger->set_error_handler([](const std::string& /*message*/) {});
+  return logger;
+}
+
+}  // namespace
+
+TextOutput::TextOutput(std::string log_path)
+    : log_path_(std::move(log_path)),
+      stderr_(plain_logger(std::make_shared<spdlog::sinks::stderr_sink_st>())) {
+  if (log_path_.empty() || log_path_ == "/dev/stderr") return;
+  if (log_path_ == "/dev/stdout") {
+    // Opening it anew would give a redirected stdout a second file position.
+    log_ = plain_logger(std::make_shared<spdlog::sinks::stdout_sink_st>());
+    return;
+  }
+  spdlog::file_event_handlers unbuffered;
+  unbuffered.after_open = [](const spdlog::filename_t& /*name*/, std::FILE* file) {
+    std::setvbuf(file, nullptr, _IONBF, 0);
+  };
+  try {
+    log_ = plain_logger(std::make_shared<spdlog::sinks::basic_file_sink_st>(log_path_, false, unbuffered));
+  } catch (const spdlog::spdlog_ex& error) {
+    // The message ends with the system's reason.
+    const std::string_view message = error.what();
+    give_up_log(message.substr(message.rfind(": ") + 2));
+  }
+}
+
+void TextOutput::print(std::string_view text) {
+  if (text.empty()) return;
+  if (log_ != nullptr) {
+    int error = 0;
+    log_->set_error_handler([&error](const std::string& /*message*/) { error = errno; });
+    log_->log(spdlog::level::info, text);
+    if (error == 0) return;
+    give_up_log(std::strerror(error));
+  }
+  print_to_stderr(text);
+}
+
+void TextOutput::print_to_stderr(std::string_view text) {
+  if (text.empty()) return;
+  // The program may have made the shared pipe non-blocking.
+  pollfd writable{STDERR_FILENO, POLLOUT, 0};
+  poll(&writable, 1, -1);
+  stderr_->log(spdlog::level::info, text);
+}
+
+void TextOutput::give_up_log(std::string_view reason) {
+  log_.reset();
+  print_to_stderr(fmt::format("memwatch: cannot write MEMWATCH_LOG file {}: {}; using stderr\n",
+                              report::printable(log_path_), reason));
+}
+
+}  // namespace memwatch::cli

@@ -1,0 +1,53 @@
+// The library's side of include/memwatch/memwatch.h.
+#include <memwatch/memwatch.h>
+
+#include <algorithm>
+
+#include "capture/process.h"
+#include "hooks/hook.h"
+#include "run/own_ledger.h"
+
+namespace memwatch::hooks {
+namespace {
+
+memwatch_totals totals_of(ledger::Space space) {
+  const ledger::Writer& writer = capture::lasting.writer;
+  const ledger::Gauge& gauge = writer.header()->gauges[ledger::index_of(space)];
+  const ledger::Usage usage = run::sum_space(writer, space).usage(gauge).all;
+  std::uint64_t failures = 0;
+  run::for_each_own<ledger::EventRecord>(writer, [&](const auto& event, auto /*tail*/) {
+    if (event.key.space == space && event.key.error != 0) failures += event.count.get();
+  });
+  return {usage.live_bytes,  usage.peak_bytes, usage.allocated_bytes, usage.freed_bytes,
+          usage.allocations, usage.frees,      failures};
+}
+
+}  // namespace
+
+extern "C" {
+
+MEMWATCH_EXPORT memwatch_read_totals_function memwatch_read_totals;
+MEMWATCH_EXPORT memwatch_print_report_function memwatch_print_report;
+
+int memwatch_read_totals(const char* space_name, memwatch_totals* totals, size_t size) {
+  if (space_name == nullptr || totals == nullptr || !capture::ensure_started()) return 0;
+  for (std::size_t index = 0; index < ledger::kSpaceCount; ++index) {
+    const auto space = static_cast<ledger::Space>(index);
+    TextBuffer<16> name;
+    if ((name << space).view() != space_name) continue;
+    const memwatch_totals found = totals_of(space);
+    memcpy(totals, &found, std::min(size, sizeof found));
+    return 1;
+  }
+  return 0;
+}
+
+int memwatch_print_report() {
+  if (!capture::ensure_started()) return 0;
+  capture::request_report();
+  return 1;
+}
+
+}  // extern "C"
+
+}  // namespace memwatch::hooks

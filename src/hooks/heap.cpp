@@ -1,0 +1,121 @@
+// malloc and its relatives.
+#include <malloc.h>
+
+#include <bit>
+#include <cerrno>
+#include <cstdlib>
+
+#include "capture/process.h"
+#include "hooks/hook.h"
+#include "hooks/next_allocator.h"
+
+namespace memwatch::hooks {
+namespace {
+
+using capture::Call;
+using ledger::Request;
+using ledger::Space;
+using std::size_t;
+
+constinit Next<void*(size_t, size_t)> next_calloc("calloc");
+constinit Next<void*(void*, size_t)> next_realloc("realloc");
+constinit Next<void*(size_t, size_t)> next_aligned_alloc("aligned_alloc");
+constinit Next<void*(size_t, size_t)> next_memalign("memalign");
+constinit Next<void*(size_t)> next_valloc("valloc");
+constinit Next<void*(size_t)> next_pvalloc("pvalloc");
+
+[[gnu::cold, gnu::noinline]] void report_null(Call call, Request request) {
+  // Not every allocator sets errno, so an old EINVAL counts only beside a bad alignment.
+  const bool invalid = errno == EINVAL && !std::has_single_bit(request.alignment);
+  const bool aligned_call = request.alignment != 0;
+  // A null result for no bytes is allowed, and is no failure.
+  if (request.bytes() != 0) report_heap_failure(call, request, invalid && aligned_call ? EINVAL : ENOMEM);
+}
+
+[[gnu::always_inline]] inline void* observe(Call call, void* block, const Request& request) {
+  if (block != nullptr) [[likely]] {
+    capture::record_heap_block(call, block, request.size * request.count);
+  } else {
+    report_null(call, request);
+  }
+  return block;
+}
+
+[[gnu::always_inline]] inline void* resize(Call call, void* old, const Request& request) {
+  // Once the real call has freed the address, another thread may record a block there.
+  const capture::Block taken = old == nullptr ? capture::Block() : capture::take_block(Space::kHeap, old);
+  void* block = next_realloc(old, request.size * request.count);
+  if (block == nullptr && request.bytes() != 0) [[unlikely]] {
+    capture::restore_block(Space::kHeap, old, taken);
+  } else if (taken) {
+    capture::record_heap_free(taken);
+  }
+  return observe(call, block, request);
+}
+
+}  // namespace
+
+extern "C" {
+
+MEMWATCH_EXPORT void* malloc(size_t size) noexcept {
+  return observe(MEMWATCH_CALL("malloc"), next_malloc(size), {size});
+}
+
+MEMWATCH_EXPORT void* calloc(size_t count, size_t size) noexcept {
+  return observe(MEMWATCH_CALL("calloc"), next_calloc(count, size), {size, count});
+}
+
+MEMWATCH_EXPORT void* realloc(void* block, size_t size) noexcept {
+  return resize(MEMWATCH_CALL("realloc"), block, {size});
+}
+
+// Not forwarded: glibc's calls realloc, and the block would be counted twice.
+MEMWATCH_EXPORT void* reallocarray(void* block, size_t count, size_t size) noexcept {
+  const Call call = MEMWATCH_CALL("reallocarray");
+  const Request request{size, count};
+  if (!request.overflows()) return resize(call, block, request);
+  errno = ENOMEM;
+  return observe(call, nullptr, request);
+}
+
+MEMWATCH_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
+  const Call call = MEMWATCH_CALL("posix_memalign");
+  const int error = next_posix_memalign(block, alignment, size);
+  if (error != 0) {
+    report_heap_failure(call, {size, 1, alignment}, error);
+  } else if (*block != nullptr) {
+    capture::record_heap_block(call, *block, size);
+  }
+  return error;
+}
+
+MEMWATCH_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
+  return observe(MEMWATCH_CALL("aligned_alloc"), next_aligned_alloc(alignment, size),
+                 {size, 1, alignment});
+}
+
+MEMWATCH_EXPORT void* memalign(size_t alignment, size_t size) noexcept {
+  return observe(MEMWATCH_CALL("memalign"), next_memalign(alignment, size), {size, 1, alignment});
+}
+
+MEMWATCH_EXPORT void* valloc(size_t size) noexcept {
+  return observe(MEMWATCH_CALL("valloc"), next_valloc(size), {size, 1, arch::kPageSize});
+}
+
+MEMWATCH_EXPORT void* pvalloc(size_t size) noexcept {
+  return observe(MEMWATCH_CALL("pvalloc"), next_pvalloc(size), {size, 1, arch::kPageSize});
+}
+
+MEMWATCH_EXPORT void free(void* block) noexcept {
+  if (block == nullptr) return;
+  const auto caller = reinterpret_cast<std::uintptr_t>(__builtin_return_address(0));
+  if (caller - capture::lasting.loader_start < capture::lasting.loader_bytes) [[unlikely]] {
+    capture::note_loader_free(block);
+  }
+  capture::forget_heap_block(block);
+  next_free(block);
+}
+
+}  // extern "C"
+
+}  // namespace memwatch::hooks

@@ -1,0 +1,48 @@
+// The allocator that the program would have used: glibc's, or one that is preloaded or linked.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include "capture/loaded_objects.h"
+#include "capture/recorder.h"
+
+namespace memwatch::hooks {
+
+// The next definition of a function, found on first use. The lookup never allocates, so there are
+// no early blocks to treat specially.
+template <class Function>
+class Next;
+
+template <class Result, class... Arguments>
+class Next<Result(Arguments...)> {
+ public:
+  constexpr explicit Next(const char* name) : name_(name) {}
+
+  [[gnu::always_inline]] Result operator()(Arguments... arguments) {
+    auto* function = function_.load(std::memory_order_relaxed);
+    if (function == nullptr) [[unlikely]] {
+      function = find();
+    }
+    return function(arguments...);
+  }
+
+ private:
+  [[gnu::noinline, gnu::cold]] auto* find() {
+    auto* function = capture::find_next(name_).template as<Result(Arguments...)>();
+    function_.store(function, std::memory_order_relaxed);
+    return function;
+  }
+
+  const char* name_;
+  std::atomic<Result (*)(Arguments...)> function_{nullptr};
+};
+
+inline constinit Next<void*(std::size_t)> next_malloc("malloc");
+inline constinit Next<void(void*)> next_free("free");
+inline constinit Next<int(void**, std::size_t, std::size_t)> next_posix_memalign("posix_memalign");
+
+// `error` is ENOMEM or EINVAL.
+void report_heap_failure(capture::Call call, const ledger::Request& request, int error);
+
+}  // namespace memwatch::hooks

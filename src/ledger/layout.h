@@ -1,0 +1,260 @@
+// The ledger: the memory that a watched process writes and the watcher reads.
+//
+// Page 0 is the Header. Every later page is a run of records, appended by one thread at a time and
+// never moved or removed, so the ledger is readable at any instant, even after SIGKILL.
+// The layout is private to one build. Zeroed memory is a valid state for every type here.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+#include "base/arch.h"
+#include "base/options.h"
+#include "ledger/space.h"
+
+namespace memwatch::ledger {
+
+inline constexpr std::size_t kPageSize = arch::kPageSize;
+inline constexpr std::size_t kMaxBytes = kGiB;
+
+// Not bool, because a damaged ledger may hold any byte.
+using Flag = std::uint8_t;
+
+// A value that others read while it changes, with no ordering against anything else.
+template <class Value>
+class Relaxed {
+ public:
+  [[nodiscard]] Value get() const { return value_.load(std::memory_order_relaxed); }
+  void set(Value value) { value_.store(value, std::memory_order_relaxed); }
+  // Returns the new value.
+  Value add(Value amount) { return value_.fetch_add(amount, std::memory_order_relaxed) + amount; }
+  // For a value with one writer: no locked instruction.
+  void add_as_owner(Value amount) { set(get() + amount); }
+  void raise_to(Value value) {
+    Value seen = get();
+    while (seen < value && !value_.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
+    }
+  }
+
+ private:
+  std::atomic<Value> value_;
+};
+
+// A space's live bytes and their highest values. Small blocks arrive in batches; see Tally.
+struct alignas(arch::kCacheLine) Gauge {
+  Relaxed<std::int64_t> small_live;
+  Relaxed<std::int64_t> large_live;
+  Relaxed<std::int64_t> peak;  // Only rises, so it also names the moment of the peak.
+  Relaxed<std::int64_t> small_peak;
+  Relaxed<std::int64_t> large_peak;
+
+  [[nodiscard]] std::int64_t live() const { return small_live.get() + large_live.get(); }
+};
+using Gauges = std::array<Gauge, kSpaceCount>;
+
+// Whose malloc the program's calls reach.
+enum class Allocator : std::uint8_t {
+  kGlibc,
+  kOther,
+  kUnseen,  // One that comes before the hooks: built into the program, or preloaded first.
+};
+
+struct Header {
+  // Constant once the watcher has the ledger.
+  std::int32_t pid;
+  std::int32_t parent_pid;
+  Flag forked;
+  Flag watches_cuda;
+  Allocator allocator;
+  std::array<char, 64> name;
+
+  Relaxed<std::uint32_t> page_count;  // Pages below this are backed, the header's included.
+
+  // A thread takes a ticket from `asked` and waits for `answered` to reach it.
+  std::atomic<std::uint32_t> asked;
+  std::atomic<std::uint32_t> answered;
+  std::atomic<Flag> report_wanted;
+
+  // Release store after the two fields below, so the watcher never sees an exit without its code.
+  std::atomic<Flag> exited;
+  Relaxed<std::int32_t> exit_code;
+  Relaxed<std::uint64_t> children_peak_rss;
+
+  std::atomic<Flag> left_run;  // Its live bytes are no longer part of the run's.
+
+  // What memwatch had no memory to record.
+  Relaxed<std::uint64_t> lost_blocks;
+  Relaxed<std::uint64_t> lost_bytes;
+  Relaxed<std::uint64_t> lost_failures;
+
+  Relaxed<std::uint64_t> event_count;
+  Gauges gauges;
+};
+static_assert(sizeof(Header) <= kPageSize);
+
+enum class RecordKind : std::uint16_t { kNone, kRow, kSite, kModule, kEvent, kCommand };
+
+struct RecordHeader {
+  // Release store once the record is filled in; the reader's acquire load then sees all of it.
+  std::atomic<RecordKind> kind;
+  std::uint16_t bytes;  // Of the whole record; a multiple of 8.
+};
+
+// What follows a record's fixed part.
+template <class Element, class Record>
+Element* tail_of(Record& record) {
+  return reinterpret_cast<Element*>(&record + 1);
+}
+
+// Sites 1 to kSpaceCount have no stack: they take the allocations of each space's long tail.
+using SiteId = std::uint32_t;
+inline constexpr SiteId kNoSite = 0;
+inline constexpr unsigned kSiteBits = 18;
+inline constexpr SiteId kSiteLimit = SiteId{1} << kSiteBits;
+inline constexpr SiteId kFirstStackSite = kSpaceCount + 1;
+constexpr SiteId tail_site(Space space) { return index_of(space) + 1; }
+
+using ModuleId = std::uint16_t;
+inline constexpr ModuleId kNoModule = 0;
+inline constexpr std::size_t kModuleLimit = 16384;
+
+// A return address and the module that was loaded there at the time.
+class Frame {
+ public:
+  Frame() = default;
+  Frame(ModuleId module, std::uintptr_t address)
+      : bits_(std::uint64_t{module} << kModuleShift | (address & kAddressMask)) {}
+
+  [[nodiscard]] ModuleId module() const { return static_cast<ModuleId>(bits_ >> kModuleShift); }
+  [[nodiscard]] std::uintptr_t address() const { return bits_ & kAddressMask; }
+  [[nodiscard]] std::uint64_t bits() const { return bits_; }
+  bool operator==(const Frame&) const = default;
+
+ private:
+  static constexpr unsigned kModuleShift = 48;
+  static constexpr std::uint64_t kAddressMask = (std::uint64_t{1} << kModuleShift) - 1;
+  std::uint64_t bits_;
+};
+using Stack = std::span<const Frame>;  // Innermost first.
+
+// One thread's counts for the small or the large blocks of one site. A block may be freed by
+// another thread than the one that made it, so only the sum over threads is meaningful.
+struct Row {
+  static constexpr RecordKind kKind = RecordKind::kRow;
+  RecordHeader header;
+  std::uint32_t site : kSiteBits;
+  std::uint32_t space : 8;
+  std::uint32_t large : 1;
+  Relaxed<std::uint64_t> allocated_bytes;
+  Relaxed<std::uint64_t> freed_bytes;
+  Relaxed<std::uint64_t> allocations;
+  Relaxed<std::uint64_t> frees;
+  Relaxed<std::uint64_t> largest_bytes;
+  // While `stamp` equals the gauge's peak, `live_at_stamp` is the row's figure at that peak.
+  // Otherwise the row has not changed since the peak, and its present figure is.
+  Relaxed<std::int64_t> stamp;
+  Relaxed<std::int64_t> live_at_stamp;
+
+  [[nodiscard]] std::int64_t live() const {
+    return static_cast<std::int64_t>(allocated_bytes.get() - freed_bytes.get());
+  }
+};
+static_assert(sizeof(Row) == arch::kCacheLine);
+
+// Followed by `depth` frames.
+struct alignas(Frame) SiteRecord {
+  static constexpr RecordKind kKind = RecordKind::kSite;
+  RecordHeader header;
+  SiteId id;
+  std::uint32_t depth;
+  Space space;
+  Flag late;  // Admitted from the long tail, where its earlier allocations stay.
+};
+
+// Followed by the module's path.
+struct ModuleRecord {
+  static constexpr RecordKind kKind = RecordKind::kModule;
+  RecordHeader header;
+  ModuleId id;
+  Flag is_memwatch;
+  std::uint8_t build_id_size;
+  std::uint64_t bias;  // Load address minus the address in the file.
+  std::array<std::uint8_t, 32> build_id;
+};
+
+// Followed by the arguments, each ended by a NUL.
+struct alignas(8) CommandRecord {
+  static constexpr RecordKind kKind = RecordKind::kCommand;
+  RecordHeader header;
+  std::uint16_t argument_count;
+  Flag truncated;
+};
+
+// What a call asked for. The size is `count` times `size`, which may overflow.
+struct Request {
+  std::uint64_t size = 0;
+  std::uint64_t count = 1;
+  std::uint64_t alignment = 0;
+
+  [[nodiscard]] bool overflows() const {
+    std::uint64_t product = 0;
+    return __builtin_mul_overflow(size, count, &product);
+  }
+  [[nodiscard]] std::uint64_t bytes() const { return overflows() ? UINT64_MAX : size * count; }
+  [[nodiscard]] bool is_negative() const { return static_cast<std::int64_t>(bytes()) < 0; }
+};
+
+// What the events of one record have in common.
+struct EventKey {
+  SiteId site;
+  Space space;
+  bool negative;       // A size bug is kept apart from a shortage at the same site.
+  std::int32_t error;  // An errno or cudaError number; 0 for a large allocation that succeeded.
+  std::array<char, 32> call;
+
+  bool operator==(const EventKey&) const = default;
+};
+
+// Figures that only the process itself can get.
+struct InsideFacts {
+  Relaxed<std::uint64_t> memwatch_bytes;
+  Relaxed<std::uint64_t> malloc_bytes;  // Taken from the kernel by malloc; 0 if unknown.
+  Relaxed<std::uint64_t> device_free_bytes;
+  Relaxed<std::uint64_t> device_total_bytes;  // 0 if unknown.
+};
+
+// Failures, or allocations above MEMWATCH_LARGE, of one kind at one site. Any thread may update it;
+// when two do so at once, the latest request may mix their fields.
+struct EventRecord {
+  static constexpr RecordKind kKind = RecordKind::kEvent;
+  static constexpr std::size_t kFollowers = 16;
+
+  // A site where a thread succeeded after failing here. Telling a retry from unrelated work takes
+  // symbols, so the watcher decides.
+  struct Follower {
+    std::atomic<SiteId> site;
+    Relaxed<std::uint64_t> failures_followed;
+  };
+
+  RecordHeader header;
+  EventKey key;
+  std::array<char, 48> error_name;
+  std::array<char, 128> error_text;
+
+  Relaxed<std::uint64_t> count;
+  Relaxed<std::uint64_t> order;  // The header's event count at the latest occurrence.
+  Relaxed<std::uint64_t> size;
+  Relaxed<std::uint64_t> element_count;
+  Relaxed<std::uint64_t> alignment;
+  Relaxed<std::uint32_t> snapshots_wanted;
+  InsideFacts facts;
+  std::array<Follower, kFollowers> followers;
+
+  [[nodiscard]] Request request() const {
+    return {size.get(), element_count.get(), alignment.get()};
+  }
+};
+
+}  // namespace memwatch::ledger

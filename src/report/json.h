@@ -1,0 +1,14 @@
+// The report as JSON: the only format that memwatch stores.
+#pragma once
+
+#include <string>
+
+#include "report/model.h"
+
+namespace memwatch::report {
+
+inline constexpr int kSchemaVersion = 1;
+
+std::string json_text(const Report& report);
+
+}  // namespace memwatch::report

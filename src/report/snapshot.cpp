@@ -1,0 +1,106 @@
+#include "report/snapshot.h"
+
+#include <algorithm>
+#include <array>
+
+namespace memwatch::report {
+
+using ledger::index_of;
+using ledger::kSpaceCount;
+
+Snapshot take_snapshot(const LedgerView& view) {
+  struct Sum {
+    Figures figures;
+    std::size_t space = 0;
+  };
+  const ledger::Gauges& gauges = view.header().gauges;
+  std::array<ledger::SpaceSum, kSpaceCount> spaces{};
+  std::vector<Sum> sums;
+  view.for_each<ledger::Row>([&](const ledger::Row& row, auto /*tail*/) {
+    const std::size_t space = row.space;
+    const SiteId site = row.site;
+    if (space >= kSpaceCount) return;
+    if (site >= sums.size()) sums.resize(site + 1);
+    sums[site].space = space;
+    sums[site].figures.add(row, gauges[space]);
+    spaces[space].add(row, gauges[space]);
+  });
+
+  Snapshot snapshot;
+  for (std::size_t space = 0; space < kSpaceCount; ++space) {
+    const SpaceUsage usage = spaces[space].usage(gauges[space]);
+    if (usage.all.allocations != 0 || space == index_of(Space::kHeap)) {
+      snapshot.memory[static_cast<Space>(space)] = usage;
+    }
+  }
+  for (SiteId site = 0; site < sums.size(); ++site) {
+    const auto& [sum, space] = sums[site];
+    if (sum.allocations == 0) continue;
+    snapshot.sites.push_back(
+        {site,
+         static_cast<Space>(space),
+         {sum.live_bytes(), sum.bytes_at_peak(spaces[space].peak_is_now(gauges[space])),
+          sum.allocated_bytes, sum.freed_bytes, sum.allocations, sum.frees, sum.largest_bytes}});
+  }
+  return snapshot;
+}
+
+std::vector<EventTotal> read_events(const LedgerView& view) {
+  std::vector<EventTotal> events;
+  view.for_each<ledger::EventRecord>([&](const ledger::EventRecord& record, auto /*tail*/) {
+    const ledger::InsideFacts& facts = record.facts;
+    EventTotal event{
+        .id = view.offset_of(&record),
+        .site = record.key.site,
+        .space = record.key.space,
+        .call = std::string(field_text(record.key.call)),
+        .error_code = record.key.error,
+        .error = std::string(field_text(record.error_name)),
+        .error_text = std::string(field_text(record.error_text)),
+        .request = record.request(),
+        .count = record.count.get(),
+        .order = record.order.get(),
+        .snapshots_wanted = record.snapshots_wanted.get(),
+        .inside = {facts.memwatch_bytes.get(), facts.malloc_bytes.get(),
+                   facts.device_free_bytes.get(), facts.device_total_bytes.get()},
+        .followers = {},
+    };
+    if (event.count == 0 || index_of(event.space) >= kSpaceCount) return;
+    for (const auto& follower : record.followers) {
+      const std::uint64_t followed = follower.failures_followed.get();
+      if (followed != 0) event.followers.emplace_back(follower.site.load(), followed);
+    }
+    events.push_back(std::move(event));
+  });
+  std::ranges::sort(events, {}, &EventTotal::order);
+  return events;
+}
+
+Catalog read_catalog(const LedgerView& view) {
+  Catalog catalog;
+  view.for_each<ledger::SiteRecord>([&](const ledger::SiteRecord& site, auto tail) {
+    catalog.sites[site.id] = {ledger::stack_of(site, tail), site.late != 0};
+  });
+  view.for_each<ledger::ModuleRecord>([&](const ledger::ModuleRecord& module, auto tail) {
+    const std::size_t id_size = std::min<std::size_t>(module.build_id_size, module.build_id.size());
+    catalog.modules[module.id] = {std::string(ledger::text_of(tail)),
+                                  {module.build_id.begin(), module.build_id.begin() + id_size},
+                                  module.bias,
+                                  module.is_memwatch != 0};
+  });
+  return catalog;
+}
+
+std::vector<std::string> read_command(const LedgerView& view) {
+  std::vector<std::string> command;
+  view.for_each<ledger::CommandRecord>([&](const ledger::CommandRecord& record, auto tail) {
+    while (command.size() < record.argument_count && !tail.empty()) {
+      const std::string& argument = command.emplace_back(ledger::text_of(tail));
+      tail = tail.subspan(std::min(argument.size() + 1, tail.size()));
+    }
+    if (record.truncated != 0) command.emplace_back("...");
+  });
+  return command;
+}
+
+}  // namespace memwatch::report

@@ -1,0 +1,31 @@
+// The reports that the library prints itself: figures and addresses, with no symbols or verdict.
+// They need no memory, so they work when the program has used the last byte.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+#include "base/options.h"
+#include "ledger/writer.h"
+#include "run/fallback_output.h"
+
+namespace memwatch::run {
+
+struct FallbackContext {
+  const ledger::Writer& writer;
+  const Options& options;
+  FallbackOutput& output;
+  std::string_view watcher_trouble;
+};
+
+// Prints a record's first event only, and no more of them than the options allow.
+void print_event_alone(const FallbackContext& context, const ledger::EventRecord& event);
+
+// At exit, or for a program that asks for a report.
+void print_summary_alone(const FallbackContext& context);
+
+// In a forked child, where the thread that was printing does not exist.
+void reset_fallback_reports();
+
+}  // namespace memwatch::run

@@ -1,0 +1,196 @@
+#include "run/membership.h"
+
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+
+#include "base/options.h"
+#include "base/units.h"
+#include "run/launch.h"
+
+namespace memwatch::run {
+namespace {
+
+using namespace std::chrono_literals;
+
+// MEMWATCH_RUN is "NAME:SECRET", or this and the root's process id when there is no watcher.
+constexpr std::string_view kAlone = "alone:";
+
+// The watcher gives up on symbols well before this.
+constexpr auto kLongestWait = 20s;
+constexpr auto kLongestJoin = 2s;
+
+// An abstract address: nothing is left on disk.
+class Address {
+ public:
+  explicit Address(std::string_view name) {
+    TextWriter path(std::span(address_.sun_path).subspan(1));
+    path << "memwatch-" << name;
+    size_ = offsetof(sockaddr_un, sun_path) + 1 + path.view().size();
+  }
+
+  long call(long number, const sys::Descriptor& socket) const {
+    return sys::call_uninterrupted(number, socket.get(), &address_, size_);
+  }
+
+ private:
+  sockaddr_un address_{AF_UNIX, {}};
+  std::size_t size_;
+};
+
+sys::Descriptor open_socket() {
+  return sys::Descriptor(sys::call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+}
+
+bool fill_with_random_letters(std::span<char> text) {
+  if (sys::call(SYS_getrandom, text.data(), text.size(), GRND_NONBLOCK) < 0) return false;
+  for (char& letter : text) letter = static_cast<char>('a' + static_cast<unsigned char>(letter) % 26);
+  return true;
+}
+
+ledger::RunPage* map_run_page(const sys::Descriptor& file) {
+  if (!file) return nullptr;
+  return reinterpret_cast<ledger::RunPage*>(sys::map_shared(file.get(), ledger::kPageSize));
+}
+
+}  // namespace
+
+void Membership::enter(int ledger, std::string_view library_path, const char* const* environment) {
+  std::string_view variable = find_variable(environment, kRunVariable);
+  if (variable.starts_with(kAlone)) {
+    variable.remove_prefix(kAlone.size());
+    is_root_ = parse_count(variable) == sys::process_id();
+    launched_ = -ENOENT;
+    return;
+  }
+  if (join(variable, ledger)) return;
+
+  is_root_ = true;
+  start(ledger, library_path, environment);
+  TextWriter entry(variable_);
+  entry << kRunVariable << '=';
+  if (joined_) {
+    entry << field_text(name_) << ':' << field_text(secret_);
+  } else {
+    entry << kAlone << sys::process_id();
+  }
+}
+
+void Membership::enter_as_child(int ledger) {
+  is_root_ = false;
+  launched_ = std::min(launched_, 0);
+  joined_ = page_ != nullptr && !page_->watcher_is_gone() && !timed_out_ && say_hello(ledger);
+}
+
+// False when no watcher listens at that name, so that a stale variable starts a new run.
+bool Membership::join(std::string_view variable, int ledger) {
+  if (variable.size() != name_.size() + 1 + secret_.size()) return false;
+  std::copy_n(variable.begin(), name_.size(), name_.begin());
+  std::copy_n(variable.end() - secret_.size(), secret_.size(), secret_.begin());
+  if (ledger < 0) return true;
+
+  const sys::Descriptor socket = say_hello(ledger);
+  if (!socket) return false;
+  ledger::Welcome welcome{};
+  page_ = map_run_page(
+      ledger::receive_message(socket.get(), std::as_writable_bytes(std::span(&welcome, 1))));
+  is_root_ = welcome.is_root;
+  joined_ = page_ != nullptr;
+  return true;
+}
+
+sys::Descriptor Membership::say_hello(int ledger) const {
+  sys::Descriptor socket = open_socket();
+  const timeval patience{kLongestJoin.count(), 0};
+  for (const int direction : {SO_SNDTIMEO, SO_RCVTIMEO}) {
+    sys::call(SYS_setsockopt, socket.get(), SOL_SOCKET, direction, &patience, sizeof patience);
+  }
+  const ledger::Hello hello{ledger::layout_tag(), secret_};
+  if (ledger < 0 || Address(field_text(name_)).call(SYS_connect, socket) < 0 ||
+      !ledger::send_message(socket.get(), std::as_bytes(std::span(&hello, 1)), ledger)) {
+    return sys::Descriptor();
+  }
+  return socket;
+}
+
+void Membership::start(int ledger, std::string_view library_path, const char* const* environment) {
+  launched_ = -EPERM;
+  if (ledger < 0 || !fill_with_random_letters(name_) || !fill_with_random_letters(secret_)) return;
+
+  // Listening starts here, so that children can join before the watcher has even loaded.
+  const sys::Descriptor listener = open_socket();
+  if (Address(field_text(name_)).call(SYS_bind, listener) < 0 ||
+      sys::call(SYS_listen, listener.get(), SOMAXCONN) < 0) {
+    return;
+  }
+  std::size_t bytes = ledger::kPageSize;
+  const sys::Descriptor file(sys::create_memory_file("memwatch-run", bytes, bytes));
+  ledger::RunPage* page = map_run_page(file);
+  if (page == nullptr || !sys::commit_page(reinterpret_cast<std::byte*>(page))) return;
+  page->layout_tag = ledger::layout_tag();
+  page->secret = secret_;
+
+  launched_ = launch_watcher(library_path, environment, {listener.get(), file.get(), ledger});
+  joined_ = launched_ > 0;
+  if (joined_) {
+    page_ = page;
+  } else {
+    sys::unmap(page, bytes);
+  }
+}
+
+void Membership::export_variable() {
+  if (!started_run() || environ == nullptr) return;
+  // Not setenv: it allocates, and shells define their own.
+  std::size_t count = 0;
+  while (environ[count] != nullptr) ++count;
+  auto** entries = reinterpret_cast<char**>(sys::map_private((count + 2) * sizeof(char*)));
+  if (entries == nullptr) return;
+  const std::string_view prefix(variable_.data(), kRunVariable.size() + 1);
+  char** end = std::copy_if(environ, environ + count, entries, [&](std::string_view entry) {
+    return !entry.starts_with(prefix);
+  });
+  *end = variable_.data();
+  environ = entries;
+}
+
+bool Membership::ask_watcher(ledger::Header& header) {
+  if (!has_watcher() || timed_out_) return false;
+  // A silent watcher still takes the evidence, for the JSON report.
+  const bool prints = page_->watcher_state.load() != ledger::WatcherState::kSilent;
+  const std::uint32_t ticket = header.asked.fetch_add(1) + 1;
+  page_->ring();
+  const auto deadline = sys::monotonic_time() + kLongestWait;
+  for (;;) {
+    const std::uint32_t answered = header.answered.load();
+    if (static_cast<std::int32_t>(answered - ticket) >= 0) return prints;
+    if (page_->watcher_is_gone() || watcher_failed_to_start()) {
+      // It may have answered just before it left.
+      return prints && static_cast<std::int32_t>(header.answered.load() - ticket) >= 0;
+    }
+    if (sys::monotonic_time() > deadline) {
+      timed_out_ = true;
+      return false;
+    }
+    sys::wait_while_equal(header.answered, answered, 50ms);
+  }
+}
+
+bool Membership::watcher_failed_to_start() const {
+  return page_->watcher_state.load() == ledger::WatcherState::kStarting && launched_ > 0 &&
+         sys::call(SYS_kill, launched_, 0) == -ESRCH;
+}
+
+std::string_view Membership::trouble() const {
+  if (launched_ == -ENOENT) return "was not found (keep `memwatch` beside the library)";
+  if (launched_ < 0 || (has_watcher() && watcher_failed_to_start())) return "could not start";
+  if (!has_watcher()) return "could not be reached";
+  return timed_out_ ? "did not answer" : "has stopped reporting";
+}
+
+}  // namespace memwatch::run

@@ -1,0 +1,25 @@
+// A process's view of its own ledger.
+#pragma once
+
+#include "ledger/reader.h"
+#include "ledger/writer.h"
+
+namespace memwatch::run {
+
+template <class Record>
+void for_each_own(const ledger::Writer& writer, const auto& visit) {
+  ledger::for_each_record<Record>(
+      writer.header()->page_count.get(), [&](std::uint32_t index) { return writer.page(index); },
+      visit);
+}
+
+inline ledger::SpaceSum sum_space(const ledger::Writer& writer, ledger::Space space) {
+  const std::size_t index = ledger::index_of(space);
+  ledger::SpaceSum sum;
+  for_each_own<ledger::Row>(writer, [&](const ledger::Row& row, auto /*tail*/) {
+    if (row.space == index) sum.add(row, writer.header()->gauges[index]);
+  });
+  return sum;
+}
+
+}  // namespace memwatch::run

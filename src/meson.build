@@ -25,7 +25,7 @@ configure_file(
 )
 
 layout_tag = custom_target(
-  input: ['ledger/layout.h', 'ledger/run_page.h', 'ledger/space.h'],
+  input: run_command('sh', '-c', 'ls "$0"/ledger/*.h', meson.current_source_dir(), check: true).stdout().split(),
   output: 'layout_tag.h',
   command: [
     'sh', '-c', 'echo "#define MEMWATCH_LAYOUT_TAG 0x$(cat "$@" | sha256sum | cut -c-16)"',
@@ -49,18 +49,14 @@ freestanding_args = [
   '-U_GLIBCXX_ASSERTIONS',
 ]
 
-core_sources = files(
-  'base/options.cpp',
-  'base/output_path.cpp',
-  'base/system.cpp',
-  'base/units.cpp',
-  'ledger/event_table.cpp',
-  'ledger/run_page.cpp',
-  'ledger/site_table.cpp',
-  'ledger/tally.cpp',
-  'ledger/wording.cpp',
-  'ledger/writer.cpp',
-) + [layout_tag]
+core_sources = [layout_tag]
+capture_sources = []
+hook_sources = []
+report_sources = []
+cli_sources = []
+foreach layer : ['base', 'ledger', 'run', 'capture', 'hooks', 'report', 'cli']
+  subdir(layer)
+endforeach
 
 core = static_library(
   'core',
@@ -87,39 +83,12 @@ confined_libunwind = custom_target(
 
 capture = static_library(
   'capture',
-  files(
-    'capture/confined_libunwind.cpp',
-    'capture/events.cpp',
-    'capture/loaded_objects.cpp',
-    'capture/modules.cpp',
-    'capture/process.cpp',
-    'capture/recorder.cpp',
-    'capture/rule_cache.cpp',
-    'capture/rule_probe.cpp',
-    'capture/sites.cpp',
-    'capture/stack_walker.cpp',
-    'capture/thread_state.cpp',
-    'run/fallback_output.cpp',
-    'run/fallback_report.cpp',
-    'run/launch.cpp',
-    'run/membership.cpp',
-  ),
+  capture_sources,
   cpp_args: freestanding_args + ['-isystem', libunwind_headers],
   dependencies: source_headers,
   gnu_symbol_visibility: 'hidden',
   link_with: confined_libunwind,
 )
-
-hook_sources = files(
-  'hooks/api.cpp',
-  'hooks/heap.cpp',
-  'hooks/lifecycle.cpp',
-  'hooks/next_allocator.cpp',
-  'hooks/operator_new.cpp',
-)
-if has_cuda
-  hook_sources += files('hooks/cuda/device.cpp', 'hooks/cuda/runtime.cpp')
-endif
 
 report_dependencies = [
   source_headers,
@@ -129,48 +98,5 @@ report_dependencies = [
 ]
 report = declare_dependency(
   dependencies: report_dependencies,
-  link_with: [
-    static_library(
-      'report',
-      files(
-        'report/call_site.cpp',
-        'report/command_line.cpp',
-        'report/device_diagnosis.cpp',
-        'report/diagnosis.cpp',
-        'report/event_text.cpp',
-        'report/function_name.cpp',
-        'report/host_diagnosis.cpp',
-        'report/json.cpp',
-        'report/ledger_file.cpp',
-        'report/model.cpp',
-        'report/module_symbols.cpp',
-        'report/plumbing.cpp',
-        'report/process_builder.cpp',
-        'report/report_builder.cpp',
-        'report/site_table_text.cpp',
-        'report/size_diagnosis.cpp',
-        'report/snapshot.cpp',
-        'report/source_index.cpp',
-        'report/summary_text.cpp',
-        'report/symbolizer.cpp',
-        'report/system_facts.cpp',
-        'report/text_layout.cpp',
-        'report/watched_process.cpp',
-      ),
-      dependencies: report_dependencies,
-    ),
-    core,
-  ],
-)
-
-cli_sources = files(
-  'cli/intake.cpp',
-  'cli/isolation.cpp',
-  'cli/main.cpp',
-  'cli/process_handle.cpp',
-  'cli/report_file.cpp',
-  'cli/reporter.cpp',
-  'cli/roster.cpp',
-  'cli/text_output.cpp',
-  'cli/watcher.cpp',
+  link_with: [static_library('report', report_sources, dependencies: report_dependencies), core],
 )

@@ -15,6 +15,7 @@ bool is_one_of(std::string_view value, std::initializer_list<std::string_view> w
   return std::ranges::any_of(words, [&](auto word) { return equals_ignoring_case(value, word); });
 }
 
+bool is_on(std::string_view value) { return is_one_of(value, {"on", "yes", "true", "1"}); }
 bool is_off(std::string_view value) { return is_one_of(value, {"off", "no", "false", "none"}); }
 
 template <std::uint64_t Options::* Field, std::uint64_t Least, std::uint64_t Most>
@@ -38,10 +39,22 @@ bool read_large(std::string_view value, Options& options) {
   return bytes.has_value();
 }
 
+template <bool Options::* Field>
+bool read_switch(std::string_view value, Options& options) {
+  const bool on = is_on(value);
+  if (!on && !is_off(value) && value != "0") return false;
+  options.*Field = on;
+  return true;
+}
+
 bool read_summary(std::string_view value, Options& options) {
-  const bool wanted = is_one_of(value, {"run", "on", "yes", "true", "1"});
-  if (!wanted && !is_off(value) && value != "0") return false;
-  options.summary = wanted;
+  if (is_on(value) || equals_ignoring_case(value, "run")) {
+    options.summary = Summary::kRun;
+  } else if (is_off(value) || value == "0") {
+    options.summary = Summary::kOff;
+  } else {
+    return false;
+  }
   return true;
 }
 
@@ -77,6 +90,10 @@ constexpr std::array kTable = {
                read_json},
     OptionSpec{"MEMWATCH_DEPTH", "64", "Native frames per stack", "a whole number from 1 to 256",
                read_count<&Options::depth, 1, kMaxDepth>},
+    OptionSpec{"MEMWATCH_CUDA", "on", "off: leave CUDA alone", "on or off",
+               read_switch<&Options::cuda>},
+    OptionSpec{"MEMWATCH_PYTHON", "on", "off: native frames only", "on or off",
+               read_switch<&Options::python>},
 };
 
 struct Variable {

@@ -15,6 +15,8 @@ inline constexpr std::uint64_t kNever = UINT64_MAX;
 // Set by the root of a run for its descendants; not an option.
 inline constexpr std::string_view kRunVariable = "MEMWATCH_RUN";
 
+enum class Summary : std::uint8_t { kOff, kRun };
+
 // The defaults are in the table. Paths point into the environment, and are empty when off.
 struct Options {
   std::uint64_t top = 0;
@@ -23,12 +25,16 @@ struct Options {
   std::uint64_t large = 0;
   std::uint64_t max_reports = 0;
   std::uint64_t depth = 0;
-  bool summary = false;
+  Summary summary = Summary::kOff;
+  bool cuda = false;
+  bool python = false;
   std::string_view log;
   std::string_view json;
 
   // Counted apart from diagnoses, so that neither crowds out the other.
-  [[nodiscard]] std::uint64_t max_large_reports() const { return max_reports > 20 ? max_reports : 20; }
+  [[nodiscard]] std::uint64_t max_large_reports() const {
+    return max_reports > 20 ? max_reports : 20;
+  }
 };
 
 struct OptionSpec {

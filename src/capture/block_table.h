@@ -79,7 +79,8 @@ class BlockTable {
     }
     BigSlot* slot = big_.find_or_make(arena, bits / kSpan);
     if (slot == nullptr) return false;
-    replaced = {static_cast<ledger::SiteId>(slot->site_and_offset.get() / kSpan), slot->bytes.get()};
+    replaced = {static_cast<ledger::SiteId>(slot->site_and_offset.get() / kSpan),
+                slot->bytes.get()};
     slot->bytes.set(block.bytes);
     slot->site_and_offset.set(block.site * kSpan + bits % kSpan);
     return true;

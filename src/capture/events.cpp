@@ -26,20 +26,20 @@ EventTable::Entry* count_event(const Event& event) {
   const bool failed = event.error.code != 0;
   EventTable::Entry* entry = nullptr;
   if (state) {
-    const std::size_t depth = lasting.options.depth;
-    const Stack stack =
-        state->walker.walk(lasting.code, event.call.frame, std::max(depth, kRepeatDepth)).stack;
-    if (failed && event.space == Space::kHeap && is_repeat(stack)) return nullptr;
-
-    const SiteId site = exact_site(*state, event.space, stack.first(std::min(stack.size(), depth)), Need::kUrgent);
-    // The memo may have this stack in the long tail, where its retry would go unnoticed.
-    if (state->memo != nullptr && state->memo->find(event.call.frame) != kNoSite && event.space == Space::kHeap) {
-      state->memo->reassign(event.call.frame, site);
+    const bool on_heap = event.space == Space::kHeap;
+    if (failed && on_heap && is_repeat(current_stack(*state, event.call.frame, kRepeatDepth))) {
+      return nullptr;
     }
+    const Stack stack = current_stack(*state, event.call.frame, lasting.options.depth);
+    const SiteId site = exact_site(*state, event.space, stack, Need::kUrgent);
+    // In the long tail, its retry would go unnoticed.
+    if (on_heap) adopt_heap_site(*state, event.call.frame, site);
     EventKey key{site, event.space, event.request.is_negative(), event.error.code, {}};
     TextWriter(key.call) << event.call.name;
-    entry = process.tables->events.count(process.books, state->records, key, event.error, event.request);
-    if (entry != nullptr && failed) state->retries.note_failure(entry->record(), event.request.bytes());
+    entry = process.tables->events.count(process.books, state->records, key, event.error,
+                                         event.request);
+    if (entry != nullptr && failed)
+      state->retries.note_failure(entry->record(), event.request.bytes());
     state->tally.flush(process.books);
   }
   if (entry == nullptr && failed) process.books.header->lost_failures.add(1);

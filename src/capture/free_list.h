@@ -34,13 +34,15 @@ class FreeList {
 
  private:
   // The head's other bits count changes, so a node that left and came back does not fool pop.
-  static constexpr std::uint64_t kNodeRange = (std::uint64_t{1} << arch::kAddressBits) / arch::kCacheLine;
+  static constexpr std::uint64_t kNodeRange =
+      (std::uint64_t{1} << arch::kAddressBits) / arch::kCacheLine;
 
   static Node* node_of(std::uint64_t head) {
     return reinterpret_cast<Node*>(head % kNodeRange * arch::kCacheLine);
   }
   static std::uint64_t successor(std::uint64_t head, Node* node) {
-    return (head / kNodeRange + 1) * kNodeRange + reinterpret_cast<std::uintptr_t>(node) / arch::kCacheLine;
+    return (head / kNodeRange + 1) * kNodeRange +
+           reinterpret_cast<std::uintptr_t>(node) / arch::kCacheLine;
   }
 
   std::atomic<std::uint64_t> head_;

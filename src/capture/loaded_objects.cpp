@@ -15,7 +15,8 @@ constinit const link_map* last_initial_object = nullptr;
 class DynamicSection {
  public:
   explicit DynamicSection(const link_map& object) : object_(object) {
-    for (const ElfW(Dyn)* entry = object.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    for (const ElfW(Dyn)* entry = object.l_ld; entry != nullptr && entry->d_tag != DT_NULL;
+         ++entry) {
       switch (entry->d_tag) {
         case DT_STRTAB: strings_ = pointer<char>(*entry); break;
         case DT_SYMTAB: symbols_ = pointer<ElfW(Sym)>(*entry); break;

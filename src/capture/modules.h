@@ -27,9 +27,13 @@ struct Module {
   bool is_memwatch;
   std::size_t path_size;
 
-  [[nodiscard]] bool contains(std::uintptr_t address) const { return address - start < end - start; }
+  [[nodiscard]] bool contains(std::uintptr_t address) const {
+    return address - start < end - start;
+  }
   [[nodiscard]] bool has_code_at(std::uintptr_t address, std::size_t bytes) const;
-  [[nodiscard]] std::string_view path() const { return {ledger::tail_of<const char>(*this), path_size}; }
+  [[nodiscard]] std::string_view path() const {
+    return {ledger::tail_of<const char>(*this), path_size};
+  }
 };
 
 // A module gets an id when it is first met on a stack. The id is never given to another file, so

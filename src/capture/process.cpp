@@ -106,7 +106,8 @@ void enter_run(const sys::Descriptor& ledger_file) {
 bool start_process() {
   // The loader may allocate before libc is set up.
   const bool forked = lasting.generation != 0;
-  if (lasting.switched_off || (!forked && program_invocation_name[0] == '\0' && environ == nullptr)) {
+  if (lasting.switched_off ||
+      (!forked && program_invocation_name[0] == '\0' && environ == nullptr)) {
     return false;
   }
   if (process.start_claimed.exchange(true)) return false;
@@ -195,7 +196,8 @@ void end_process(int status) {
   header.exit_code.set(status & 0xff);
   if (header.exited.exchange(true)) return;
   membership.leave(header);
-  if (membership.is_root() && !membership.ask_watcher(header) && lasting.options.summary) {
+  if (membership.is_root() && !membership.ask_watcher(header) &&
+      lasting.options.summary != Summary::kOff) {
     run::print_summary_alone(fallback_context());
   }
 }

@@ -74,10 +74,11 @@ class Busy {
 };
 
 SiteId site_of(ThreadState& state, Call call, Space space, std::uint64_t bytes) {
-  const bool may_be_retry = state.retries.is_active() && state.retries.resembles_failure(space, bytes);
+  const bool may_be_retry =
+      state.retries.is_active() && state.retries.resembles_failure(space, bytes);
   if (space == Space::kHeap && !may_be_retry) return heap_site(state, call.frame, bytes);
-  const Walk walk = state.walker.walk(lasting.code, call.frame, lasting.options.depth);
-  return exact_site(state, space, walk.stack, Need::kOrdinary);
+  const Stack stack = current_stack(state, call.frame, lasting.options.depth);
+  return exact_site(state, space, stack, Need::kOrdinary);
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ struct Call {
 };
 
 // These work in any space, and in any state of the thread and the process.
-[[gnu::noinline]] void record_block(Call call, ledger::Space space, const void* address, std::uint64_t bytes);
+[[gnu::noinline]] void record_block(Call call, ledger::Space space, const void* address,
+                                    std::uint64_t bytes);
 [[gnu::noinline]] void record_free(ledger::Space space, Block block);
 
 // Figures that are worth their cost only when the watcher is about to look.

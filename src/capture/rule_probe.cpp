@@ -91,7 +91,8 @@ UnwindRule rule_from(const Registers& caller, UnwindRule::Kind kind, std::int64_
   const std::uintptr_t slot = caller.general[kStackRegister] - kWord;
   const bool through = kind == UnwindRule::kThroughFrame;
   UnwindRule rule{};
-  rule.kind = caller.instruction == (through ? slot : Decoy::loaded_from(slot)) ? kind : UnwindRule::kLast;
+  rule.kind =
+      caller.instruction == (through ? slot : Decoy::loaded_from(slot)) ? kind : UnwindRule::kLast;
   rule.offset = static_cast<std::int32_t>(offset);
   rule.frame_slot = slot_of(caller, kFrameRegister, Decoy::kFrame);
   rule.base_slot = slot_of(caller, kBaseRegister, Decoy::kBase);
@@ -105,7 +106,8 @@ UnwindRule derive(const Module& module, const ProbeRequest& request) {
   // A call may be its function's last instruction, so look up the byte before the return address.
   // libunwind applies the unwind rows that start below the address it is given.
   FrameDescription description;
-  if (!description.find(module, request.return_address - (request.interrupted ? 0 : 1))) return last;
+  if (!description.find(module, request.return_address - (request.interrupted ? 0 : 1)))
+    return last;
 
   // The first step finds the frame's size, so it needs the real stack. Near the stack's end the
   // frame fits in the decoy, and the unwind data may be a neighbour's, as with makecontext.

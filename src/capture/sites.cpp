@@ -40,6 +40,16 @@ SiteId add_site(ThreadState& state, const SiteTable::Key& key, Need need) {
 
 }  // namespace
 
+Stack current_stack(ThreadState& state, const void* hook_frame, std::size_t depth) {
+  return state.walker.walk(lasting.code, hook_frame, depth).stack;
+}
+
+void adopt_heap_site(ThreadState& state, const void* hook_frame, SiteId site) {
+  if (state.memo != nullptr && state.memo->find(hook_frame) != kNoSite) {
+    state.memo->reassign(hook_frame, site);
+  }
+}
+
 SiteId exact_site(ThreadState& state, Space space, Stack stack, Need need) {
   const SiteTable::Key key(space, stack);
   const SiteId site = process.tables->sites.find(key);
@@ -56,7 +66,8 @@ SiteId heap_site_slowly(ThreadState& state, const void* hook_frame, std::uint64_
   const SiteTable::Key key(Space::kHeap, walk.stack);
   SiteId site = sites.find(key);
   if (site == kNoSite) {
-    const bool admitted = known_as_tail || sites.admits_on_sight() || state.sampler.picks(bytes, sites);
+    const bool admitted =
+        known_as_tail || sites.admits_on_sight() || state.sampler.picks(bytes, sites);
     site = admitted ? add_site(state, key, Need::kOrdinary) : kTail;
   }
 

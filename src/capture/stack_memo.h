@@ -33,7 +33,8 @@ class StackMemo {
   void remember(const void* hook_frame, std::span<const StackRead> reads, ledger::SiteId site) {
     if (reads.empty()) return;
     const auto* frame = static_cast<const std::uintptr_t*>(hook_frame);
-    if (written_ % kRingSize + reads.size() > kRingSize) written_ += kRingSize - written_ % kRingSize;
+    if (written_ % kRingSize + reads.size() > kRingSize)
+      written_ += kRingSize - written_ % kRingSize;
     if (written_ > kLastPosition) clear();
     std::ranges::copy(reads, &ring_[written_ % kRingSize]);
 

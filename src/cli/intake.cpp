@@ -82,7 +82,8 @@ void Intake::serve() {
 }
 
 void Intake::accept_callers() {
-  while (sys::Descriptor caller{accept4(kListenerDescriptor, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
+  while (sys::Descriptor caller{
+      accept4(kListenerDescriptor, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
     pollfd has_spoken{caller.get(), POLLIN, 0};
     if (poll(&has_spoken, 1, 0) > 0) {
       greet(caller);
@@ -99,7 +100,8 @@ void Intake::greet(const sys::Descriptor& caller) {
   // A report's child may hold a copy of the descriptor, so closing it would not do this.
   epoll_ctl(poller_.get(), EPOLL_CTL_DEL, caller.get(), nullptr);
   ledger::Hello hello{};
-  sys::Descriptor file = ledger::receive_message(caller.get(), std::as_writable_bytes(std::span(&hello, 1)));
+  sys::Descriptor file =
+      ledger::receive_message(caller.get(), std::as_writable_bytes(std::span(&hello, 1)));
   ucred peer{};
   socklen_t size = sizeof peer;
   if (!file || hello.secret != run_.secret || hello.layout_tag != ledger::layout_tag() ||
@@ -115,12 +117,14 @@ void Intake::greet(const sys::Descriptor& caller) {
     return;  // The process gets no welcome, and reports for itself.
   }
   const ledger::Welcome welcome{peer.pid == root_pid_};
-  ledger::send_message(caller.get(), std::as_bytes(std::span(&welcome, 1)), ledger::kRunPageDescriptor);
+  ledger::send_message(caller.get(), std::as_bytes(std::span(&welcome, 1)),
+                       ledger::kRunPageDescriptor);
 }
 
 void Intake::admit(int pid, std::shared_ptr<report::LedgerFile> ledger) {
   changes_.push_back({pid, ledger, std::nullopt});
-  const Member& member = members_.emplace(pid, Member{std::move(ledger), ProcessHandle(pid)}).first->second;
+  const Member& member =
+      members_.emplace(pid, Member{std::move(ledger), ProcessHandle(pid)}).first->second;
   watch(member.handle.descriptor(), pid);
 }
 

@@ -21,7 +21,8 @@ struct Change {
   std::optional<report::End> end;
 };
 
-// Lives as long as the watcher does. Rings the run's doorbell when the root or the last process ends.
+// Lives as long as the watcher does. Rings the run's doorbell when the root or the last process
+// ends.
 class Intake {
  public:
   Intake(ledger::RunPage& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger);

@@ -42,7 +42,8 @@ std::optional<int> attempt_in_child(const Prepare& prepare, Detail detail) {
   if (child == 0) attempt_and_exit(prepare, detail);
   int status = 0;
   // libdw exits with status 1 when it runs out of memory, so results are shifted clear of that.
-  if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status) || WEXITSTATUS(status) <= kFailed) {
+  if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status) ||
+      WEXITSTATUS(status) <= kFailed) {
     return std::nullopt;
   }
   return WEXITSTATUS(status) - kFailed - 1;

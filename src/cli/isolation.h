@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "report/symbolizer.h"
+#include "report/symbols/symbolizer.h"
 
 namespace memwatch::cli {
 

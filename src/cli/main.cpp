@@ -13,9 +13,11 @@ extern "C" __attribute__((visibility("default"))) const char memwatch_never_watc
 namespace {
 
 std::string usage_and_options() {
-  std::string text = "Watch a program:\n  LD_PRELOAD=/path/to/libmemwatch.so program\n\nVariables:\n";
+  std::string text =
+      "Watch a program:\n  LD_PRELOAD=/path/to/libmemwatch.so program\n\nVariables:\n";
   for (const memwatch::OptionSpec& option : memwatch::option_table()) {
-    text += fmt::format("  {:<21} {} (default: {})\n", option.name, option.meaning, option.default_value);
+    text += fmt::format("  {:<21} {} (default: {})\n", option.name, option.meaning,
+                        option.default_value);
   }
   return text;
 }

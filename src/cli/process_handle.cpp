@@ -43,7 +43,8 @@ std::optional<int> zombie_status(int pid) {
   std::string stat;
   std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), stat, '\0');
   const std::size_t name_end = stat.rfind(')');
-  if (name_end == std::string::npos || !stat.substr(name_end).starts_with(") Z")) return std::nullopt;
+  if (name_end == std::string::npos || !stat.substr(name_end).starts_with(") Z"))
+    return std::nullopt;
   // A first thread that ended before the others is a zombie too.
   std::istringstream fields(stat.substr(name_end + 1));
   const std::vector<std::string> words{std::istream_iterator<std::string>(fields), {}};
@@ -67,7 +68,8 @@ End ProcessHandle::end() const {
   if (!status) status = collected_status(pidfd_.get());
   if (!status) return {End::kUnknown, 0};
   const int value = *status;
-  return WIFSIGNALED(value) ? End{End::kSignal, WTERMSIG(value)} : End{End::kExit, WEXITSTATUS(value)};
+  return WIFSIGNALED(value) ? End{End::kSignal, WTERMSIG(value)}
+                            : End{End::kExit, WEXITSTATUS(value)};
 }
 
 }  // namespace memwatch::cli

@@ -34,22 +34,25 @@ void write_file(const fs::path& path, int flags, std::string_view contents) {
 // An abstract socket is a lock that needs no file and ends with its holder.
 bool claim(const sys::Descriptor& socket, const fs::path& path) {
   sockaddr_un address{AF_UNIX, {}};
-  TextWriter(std::span(address.sun_path).subspan(1)) << "memwatch-file-" << Hex{fs::hash_value(path)};
-  return bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 || errno != EADDRINUSE;
+  TextWriter(std::span(address.sun_path).subspan(1))
+      << "memwatch-file-" << Hex{fs::hash_value(path)};
+  return bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 ||
+         errno != EADDRINUSE;
 }
 
 }  // namespace
 
 ReportFile::ReportFile(const fs::path& wanted, int root_pid) : path_(wanted) {
   std::error_code error;
-  replaceable_ = wanted != "/dev/stdout" && wanted != "/dev/stderr" && !wanted.string().starts_with("/proc/") &&
-                 !fs::is_other(wanted, error);
+  replaceable_ = wanted != "/dev/stdout" && wanted != "/dev/stderr" &&
+                 !wanted.string().starts_with("/proc/") && !fs::is_other(wanted, error);
   if (!replaceable_) return;
   // A symbolic link stays, and its target is replaced.
   if (const fs::path target = fs::weakly_canonical(wanted, error); !error) path_ = target;
   claim_ = sys::Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   was_taken_ = !claim(claim_, path_);
-  if (was_taken_) path_.replace_extension(fmt::format(".{}{}", root_pid, path_.extension().string()));
+  if (was_taken_)
+    path_.replace_extension(fmt::format(".{}{}", root_pid, path_.extension().string()));
 }
 
 void ReportFile::write(std::string_view contents) const {
@@ -68,7 +71,9 @@ void ReportFile::write(std::string_view contents) const {
     } catch (const std::system_error& failure) {
       fs::remove(draft, error);
       // Writing in place helps with a bind mount or a read-only folder, but not with a full disk.
-      if (failure.code() == std::errc::no_space_on_device || failure.code() == std::errc::file_too_large) throw;
+      if (failure.code() == std::errc::no_space_on_device ||
+          failure.code() == std::errc::file_too_large)
+        throw;
     }
   }
   write_file(path_, O_TRUNC, contents);

@@ -8,12 +8,12 @@
 
 #include "base/output_path.h"
 #include "cli/isolation.h"
-#include "report/call_site.h"
-#include "report/event_text.h"
-#include "report/json.h"
 #include "report/process_builder.h"
+#include "report/render/event_text.h"
+#include "report/render/json.h"
+#include "report/render/summary_text.h"
 #include "report/report_builder.h"
-#include "report/summary_text.h"
+#include "report/symbols/call_site.h"
 #include "report/text.h"
 
 namespace memwatch::cli {
@@ -42,12 +42,15 @@ void point_at_nothing(int descriptor) {
 }
 
 // The same line may fail under many stacks, and prints once.
-bool was_printed_for_its_line(const WatchedProcess& process, ProcessBuilder& builder, const Failure& failure) {
-  return std::ranges::any_of(builder.events(), [&](const EventTotal& earlier) {
+bool was_printed_for_its_line(const WatchedProcess& process, ProcessBuilder& builder,
+                              const Failure& failure) {
+  return std::ranges::any_of(builder.failures().events(), [&](const EventTotal& earlier) {
     const auto evidence = process.evidence.find(earlier.id);
-    return evidence != process.evidence.end() && evidence->second.printed == failure.diagnosis.verdict &&
-           earlier.call == failure.call && earlier.error_code == failure.error_code &&
-           call_site_name(builder.event(earlier).frames) == call_site_name(failure.frames);
+    return evidence != process.evidence.end() &&
+           evidence->second.printed == failure.diagnosis.verdict && earlier.call == failure.call &&
+           earlier.error_code == failure.error_code &&
+           call_site_name(builder.failures().event(earlier).frames) ==
+               call_site_name(failure.frames);
   });
 }
 
@@ -58,16 +61,20 @@ std::string overdue_diagnosis(const RunState& run, Symbolizer& symbolizer, const
   for (const WatchedProcess* process : run.processes) {
     if (process->evidence.empty()) continue;
     ProcessBuilder builder(*process, symbolizer);
-    for (auto event = builder.events().rbegin(); event != builder.events().rend(); ++event) {
+    for (auto event = builder.failures().events().rbegin();
+         event != builder.failures().events().rend(); ++event) {
       const auto evidence = process->evidence.find(event->id);
       if (event->error_code == 0 || evidence == process->evidence.end()) continue;
-      const Failure failure = builder.failure(*event);
+      const Failure failure = builder.failures().failure(*event);
       if (failure.outcome != Outcome::kUnresolved) continue;
       if (evidence->second.taken_at >= latest) {
         latest = evidence->second.taken_at;
         // If this site has recovered before, what was printed was one of those times.
-        const bool explained = failure.retries == 0 && evidence->second.printed == failure.diagnosis.verdict;
-        text = explained ? "" : failure_text(builder.identity(), builder.diagnosed_failure(*event), options);
+        const bool explained =
+            failure.retries == 0 && evidence->second.printed == failure.diagnosis.verdict;
+        text = explained ? ""
+                         : failure_text(builder.identity(),
+                                        builder.failures().diagnosed_failure(*event), options);
       }
       break;
     }
@@ -103,7 +110,8 @@ bool Reporter::explain_new_events(WatchedProcess& process) {
   std::vector<EventTotal> events = read_events(view);
   std::erase_if(events, [&](const EventTotal& event) {
     const auto known = process.evidence.find(event.id);
-    return event.snapshots_wanted == (known == process.evidence.end() ? 0 : known->second.snapshots_taken);
+    return event.snapshots_wanted ==
+           (known == process.evidence.end() ? 0 : known->second.snapshots_taken);
   });
   if (events.empty()) return false;
 
@@ -111,13 +119,13 @@ bool Reporter::explain_new_events(WatchedProcess& process) {
   std::vector<const EventTotal*> first_seen;
   for (const EventTotal& event : events) {
     if (!process.evidence.contains(event.id)) first_seen.push_back(&event);
-    process.gather_evidence(event, now);
+    gather_evidence(process.evidence, process.pid, event, now);
   }
   const std::uint64_t printed_before = failures_printed_;
   for (const EventTotal* event : first_seen) {
     if (event->error_code == 0) {
       print_large_allocation(process, *event);
-    } else {
+    } else if (!event->quiet) {
       print_failure(process, *event);
     }
   }
@@ -130,13 +138,17 @@ void Reporter::print_failure(WatchedProcess& process, const EventTotal& event) {
   if (failures_printed_ >= options_.max_reports || repeats_found_ >= kMostRepeats) return;
   const int printed = prepare_and_deliver([&](Symbolizer& symbolizer) -> Delivery {
     ProcessBuilder builder(process, symbolizer);
-    if (was_printed_for_its_line(process, builder, builder.failure(event))) return [] { return 0; };
-    return [this, text = failure_text(builder.identity(), builder.diagnosed_failure(event), options_)] {
+    if (was_printed_for_its_line(process, builder, builder.failures().failure(event)))
+      return [] { return 0; };
+    return [this, text = failure_text(builder.identity(),
+                                      builder.failures().diagnosed_failure(event), options_)] {
       text_.print(text);
       return 1;
     };
   });
-  if (printed >= 0) process.evidence[event.id].printed = process.diagnosis_of(event).verdict;
+  if (printed >= 0)
+    process.evidence[event.id].printed =
+        diagnosis_of(event, process.evidence, process.ledger->view()).verdict;
   ++(printed > 0 ? failures_printed_ : repeats_found_);
 }
 
@@ -144,10 +156,11 @@ void Reporter::print_large_allocation(const WatchedProcess& process, const Event
   if (large_printed_++ >= options_.max_large_reports()) return;
   prepare_and_deliver([&](Symbolizer& symbolizer) -> Delivery {
     ProcessBuilder builder(process, symbolizer);
-    return [this, text = large_allocation_text(builder.identity(), builder.event(event))] {
-      text_.print(text);
-      return 0;
-    };
+    return
+        [this, text = large_allocation_text(builder.identity(), builder.failures().event(event))] {
+          text_.print(text);
+          return 0;
+        };
   });
 }
 
@@ -158,15 +171,19 @@ void Reporter::update_file(const RunState& run) { publish(run, Occasion::kUpdate
 void Reporter::publish(const RunState& run, Occasion occasion) {
   const bool is_summary = occasion == Occasion::kSummary;
   const bool writes_json = json_ && (json_->is_replaceable() || is_summary);
-  const bool any_evidence = std::ranges::any_of(run.processes, [](auto* process) { return !process->evidence.empty(); });
-  const bool prints = occasion == Occasion::kRequest || (is_summary && (options_.summary || any_evidence));
+  const bool any_evidence =
+      std::ranges::any_of(run.processes, [](auto* process) { return !process->evidence.empty(); });
+  const bool prints = occasion == Occasion::kRequest ||
+                      (is_summary && (options_.summary != Summary::kOff || any_evidence));
   if (!writes_json && !prints) return;
 
   constexpr int kJsonFailed = 1;
   const int result = prepare_and_deliver([&](Symbolizer& symbolizer) -> Delivery {
     const std::string overdue = is_summary ? overdue_diagnosis(run, symbolizer, options_) : "";
     const Report report = build_report(run.facts, run.gauges, run.processes, symbolizer);
-    const bool wanted = occasion == Occasion::kRequest || (is_summary && options_.summary && deserves_summary(report, options_));
+    const bool wanted =
+        occasion == Occasion::kRequest ||
+        (is_summary && options_.summary != Summary::kOff && deserves_summary(report, options_));
     return [=, this, summary = occasion == Occasion::kUpdate ? "" : summary_text(report, options_),
             json = writes_json ? json_text(report) : ""] {
       text_.print(overdue + (wanted ? summary : ""));
@@ -175,8 +192,9 @@ void Reporter::publish(const RunState& run, Occasion occasion) {
         return 0;
       } catch (const std::system_error& error) {
         if (!json_failed_) {
-          text_.print_to_stderr(fmt::format("memwatch: cannot write MEMWATCH_JSON file {}: {}; the summary goes to stderr\n",
-                                            printable(json_->path().string()), error.code().message()));
+          text_.print_to_stderr(fmt::format(
+              "memwatch: cannot write MEMWATCH_JSON file {}: {}; the summary goes to stderr\n",
+              printable(json_->path().string()), error.code().message()));
         }
         if (is_summary && (!wanted || text_.has_log())) text_.print_to_stderr(summary);
         return kJsonFailed;
@@ -184,7 +202,8 @@ void Reporter::publish(const RunState& run, Occasion occasion) {
     };
   });
   json_failed_ |= result == kJsonFailed;
-  if (result < 0 && prints) text_.print("memwatch: the watcher has no memory left to write the summary\n");
+  if (result < 0 && prints)
+    text_.print("memwatch: the watcher has no memory left to write the summary\n");
 }
 
 }  // namespace memwatch::cli

@@ -44,7 +44,8 @@ class Reporter {
   enum class Occasion : std::uint8_t { kUpdate, kRequest, kSummary };
 
   void print_failure(report::WatchedProcess& process, const report::EventTotal& event);
-  void print_large_allocation(const report::WatchedProcess& process, const report::EventTotal& event);
+  void print_large_allocation(const report::WatchedProcess& process,
+                              const report::EventTotal& event);
   void publish(const RunState& run, Occasion occasion);
 
   Options options_;

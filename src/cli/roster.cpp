@@ -35,7 +35,8 @@ std::vector<Change> Roster::exits_in_ledgers() const {
   for (const auto& [ledger, place] : running_) {
     const ledger::Header& header = ledger->header();
     if (header.exited.load() == 0) continue;
-    exits.push_back({place->process.pid, place->process.ledger, End{End::kExit, header.exit_code.get()}});
+    exits.push_back(
+        {place->process.pid, place->process.ledger, End{End::kExit, header.exit_code.get()}});
   }
   return exits;
 }

@@ -23,7 +23,9 @@ class Roster {
   [[nodiscard]] std::vector<report::WatchedProcess*> running();
   // In order of their start.
   [[nodiscard]] std::vector<const report::WatchedProcess*> kept() const;
-  [[nodiscard]] const std::map<std::string, report::ProcessGroup>& folded() const { return folded_; }
+  [[nodiscard]] const std::map<std::string, report::ProcessGroup>& folded() const {
+    return folded_;
+  }
 
   [[nodiscard]] report::End root_end() const { return root_end_; }
   [[nodiscard]] bool is_empty() const { return running_.empty(); }

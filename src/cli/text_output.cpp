@@ -16,7 +16,8 @@ namespace {
 
 std::shared_ptr<spdlog::logger> plain_logger(spdlog::sink_ptr sink) {
   auto logger = std::make_shared<spdlog::logger>("memwatch", std::move(sink));
-  logger->set_formatter(std::make_unique<spdlog::pattern_formatter>("%v", spdlog::pattern_time_type::utc, ""));
+  logger->set_formatter(
+      std::make_unique<spdlog::pattern_formatter>("%v", spdlog::pattern_time_type::utc, ""));
   logger->flush_on(spdlog::level::info);
   logger->set_error_handler([](const std::string& /*message*/) {});
   return logger;
@@ -38,7 +39,8 @@ TextOutput::TextOutput(std::string log_path)
     std::setvbuf(file, nullptr, _IONBF, 0);
   };
   try {
-    log_ = plain_logger(std::make_shared<spdlog::sinks::basic_file_sink_st>(log_path_, false, unbuffered));
+    log_ = plain_logger(
+        std::make_shared<spdlog::sinks::basic_file_sink_st>(log_path_, false, unbuffered));
   } catch (const spdlog::spdlog_ex& error) {
     // The message ends with the system's reason.
     const std::string_view message = error.what();

@@ -61,7 +61,11 @@ void hold_for_life(pthread_mutex_t& mutex) {
 class Watcher {
  public:
   Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger)
-      : run_(run), root_pid_(root_pid), intake_(run, root_pid, std::move(root_ledger)), roster_(root_pid), reporter_(root_pid) {
+      : run_(run),
+        root_pid_(root_pid),
+        intake_(run, root_pid, std::move(root_ledger)),
+        roster_(root_pid),
+        reporter_(root_pid) {
     utsname names{};
     uname(&names);
     facts_.host = names.nodename;
@@ -178,7 +182,8 @@ int watch_run(int root_pid) {
   settle_in();
   auto root_ledger = report::LedgerFile::adopt(sys::Descriptor(ledger::kRootLedgerDescriptor));
   auto* run = root_ledger == nullptr ? nullptr
-                                     : reinterpret_cast<ledger::RunPage*>(sys::map_shared(ledger::kRunPageDescriptor, ledger::kPageSize));
+                                     : reinterpret_cast<ledger::RunPage*>(sys::map_shared(
+                                           ledger::kRunPageDescriptor, ledger::kPageSize));
   if (run == nullptr) throw std::runtime_error("only libmemwatch.so can start the watcher");
   if (run->layout_tag != ledger::layout_tag()) {
     run->watcher_state.store(WatcherState::kGone);

@@ -18,8 +18,9 @@ memwatch_totals totals_of(ledger::Space space) {
   run::for_each_own<ledger::EventRecord>(writer, [&](const auto& event, auto /*tail*/) {
     if (event.key.space == space && event.key.error != 0) failures += event.count.get();
   });
-  return {usage.live_bytes,  usage.peak_bytes, usage.allocated_bytes, usage.freed_bytes,
-          usage.allocations, usage.frees,      failures};
+  return {usage.live_bytes,  usage.peak_bytes,  usage.allocated_bytes,
+          usage.freed_bytes, usage.allocations, usage.frees,
+          failures};
 }
 
 }  // namespace

@@ -29,7 +29,8 @@ constinit Next<void*(size_t)> next_pvalloc("pvalloc");
   const bool invalid = errno == EINVAL && !std::has_single_bit(request.alignment);
   const bool aligned_call = request.alignment != 0;
   // A null result for no bytes is allowed, and is no failure.
-  if (request.bytes() != 0) report_heap_failure(call, request, invalid && aligned_call ? EINVAL : ENOMEM);
+  if (request.bytes() != 0)
+    report_heap_failure(call, request, invalid && aligned_call ? EINVAL : ENOMEM);
 }
 
 [[gnu::always_inline]] inline void* observe(Call call, void* block, const Request& request) {
@@ -43,7 +44,8 @@ constinit Next<void*(size_t)> next_pvalloc("pvalloc");
 
 [[gnu::always_inline]] inline void* resize(Call call, void* old, const Request& request) {
   // Once the real call has freed the address, another thread may record a block there.
-  const capture::Block taken = old == nullptr ? capture::Block() : capture::take_block(Space::kHeap, old);
+  const capture::Block taken =
+      old == nullptr ? capture::Block() : capture::take_block(Space::kHeap, old);
   void* block = next_realloc(old, request.size * request.count);
   if (block == nullptr && request.bytes() != 0) [[unlikely]] {
     capture::restore_block(Space::kHeap, old, taken);

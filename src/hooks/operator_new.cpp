@@ -26,11 +26,25 @@ using std::nothrow_t;
 using std::size_t;
 
 constexpr auto kForms = std::to_array<std::string_view>({
-    "_Znwm", "_ZnwmRKSt9nothrow_t", "_ZnwmSt11align_val_t", "_ZnwmSt11align_val_tRKSt9nothrow_t",
-    "_Znam", "_ZnamRKSt9nothrow_t", "_ZnamSt11align_val_t", "_ZnamSt11align_val_tRKSt9nothrow_t",
-    "_ZdlPv", "_ZdlPvm", "_ZdlPvRKSt9nothrow_t", "_ZdlPvSt11align_val_t", "_ZdlPvmSt11align_val_t",
+    "_Znwm",
+    "_ZnwmRKSt9nothrow_t",
+    "_ZnwmSt11align_val_t",
+    "_ZnwmSt11align_val_tRKSt9nothrow_t",
+    "_Znam",
+    "_ZnamRKSt9nothrow_t",
+    "_ZnamSt11align_val_t",
+    "_ZnamSt11align_val_tRKSt9nothrow_t",
+    "_ZdlPv",
+    "_ZdlPvm",
+    "_ZdlPvRKSt9nothrow_t",
+    "_ZdlPvSt11align_val_t",
+    "_ZdlPvmSt11align_val_t",
     "_ZdlPvSt11align_val_tRKSt9nothrow_t",
-    "_ZdaPv", "_ZdaPvm", "_ZdaPvRKSt9nothrow_t", "_ZdaPvSt11align_val_t", "_ZdaPvmSt11align_val_t",
+    "_ZdaPv",
+    "_ZdaPvm",
+    "_ZdaPvRKSt9nothrow_t",
+    "_ZdaPvSt11align_val_t",
+    "_ZdaPvmSt11align_val_t",
     "_ZdaPvSt11align_val_tRKSt9nothrow_t",
 });
 
@@ -85,7 +99,8 @@ Result call_at(const void* function, Arguments... arguments) {
 }
 
 template <class... Extra>
-[[gnu::cold, gnu::noinline]] void* fail(Form form, Call call, size_t size, size_t alignment, Extra... extra) {
+[[gnu::cold, gnu::noinline]] void* fail(Form form, Call call, size_t size, size_t alignment,
+                                        Extra... extra) {
   const bool valid = alignment == 0 || std::has_single_bit(alignment);
   report_heap_failure(call, {size, 1, alignment}, valid ? ENOMEM : EINVAL);
   Definition real = capture::find_next(form.name);
@@ -142,32 +157,35 @@ using std::nothrow_t;
 using std::size_t;
 
 // The two families differ only in their names. `tag` is the mangling of the operator.
-#define MEMWATCH_DEFINE_NEW(op, tag)                                                              \
+#define MEMWATCH_DEFINE_NEW(op, tag)                                                               \
   MEMWATCH_EXPORT void* op(size_t size) { return allocate(tag "m", MEMWATCH_CALL(#op), size, 0); } \
-  MEMWATCH_EXPORT void* op(size_t size, const nothrow_t& nothrow) noexcept {                      \
-    return allocate(tag "mRKSt9nothrow_t", MEMWATCH_CALL(#op), size, 0, &nothrow);                \
-  }                                                                                               \
-  MEMWATCH_EXPORT void* op(size_t size, align_val_t alignment) {                                  \
-    return allocate(tag "mSt11align_val_t", MEMWATCH_CALL(#op), size, static_cast<size_t>(alignment), alignment); \
-  }                                                                                               \
-  MEMWATCH_EXPORT void* op(size_t size, align_val_t alignment, const nothrow_t& nothrow) noexcept { \
-    return allocate(tag "mSt11align_val_tRKSt9nothrow_t", MEMWATCH_CALL(#op), size, static_cast<size_t>(alignment), alignment, &nothrow); \
+  MEMWATCH_EXPORT void* op(size_t size, const nothrow_t& nothrow) noexcept {                       \
+    return allocate(tag "mRKSt9nothrow_t", MEMWATCH_CALL(#op), size, 0, &nothrow);                 \
+  }                                                                                                \
+  MEMWATCH_EXPORT void* op(size_t size, align_val_t alignment) {                                   \
+    return allocate(tag "mSt11align_val_t", MEMWATCH_CALL(#op), size,                              \
+                    static_cast<size_t>(alignment), alignment);                                    \
+  }                                                                                                \
+  MEMWATCH_EXPORT void* op(size_t size, align_val_t alignment,                                     \
+                           const nothrow_t& nothrow) noexcept {                                    \
+    return allocate(tag "mSt11align_val_tRKSt9nothrow_t", MEMWATCH_CALL(#op), size,                \
+                    static_cast<size_t>(alignment), alignment, &nothrow);                          \
   }
 
-#define MEMWATCH_DEFINE_DELETE(op, tag)                                                           \
-  MEMWATCH_EXPORT void op(void* block) noexcept { release(tag "Pv", block); }                     \
-  MEMWATCH_EXPORT void op(void* block, size_t size) noexcept { release(tag "Pvm", block, size); } \
-  MEMWATCH_EXPORT void op(void* block, const nothrow_t& nothrow) noexcept {                       \
-    release(tag "PvRKSt9nothrow_t", block, &nothrow);                                             \
-  }                                                                                               \
-  MEMWATCH_EXPORT void op(void* block, align_val_t alignment) noexcept {                          \
-    release(tag "PvSt11align_val_t", block, alignment);                                           \
-  }                                                                                               \
-  MEMWATCH_EXPORT void op(void* block, size_t size, align_val_t alignment) noexcept {             \
-    release(tag "PvmSt11align_val_t", block, size, alignment);                                    \
-  }                                                                                               \
+#define MEMWATCH_DEFINE_DELETE(op, tag)                                                            \
+  MEMWATCH_EXPORT void op(void* block) noexcept { release(tag "Pv", block); }                      \
+  MEMWATCH_EXPORT void op(void* block, size_t size) noexcept { release(tag "Pvm", block, size); }  \
+  MEMWATCH_EXPORT void op(void* block, const nothrow_t& nothrow) noexcept {                        \
+    release(tag "PvRKSt9nothrow_t", block, &nothrow);                                              \
+  }                                                                                                \
+  MEMWATCH_EXPORT void op(void* block, align_val_t alignment) noexcept {                           \
+    release(tag "PvSt11align_val_t", block, alignment);                                            \
+  }                                                                                                \
+  MEMWATCH_EXPORT void op(void* block, size_t size, align_val_t alignment) noexcept {              \
+    release(tag "PvmSt11align_val_t", block, size, alignment);                                     \
+  }                                                                                                \
   MEMWATCH_EXPORT void op(void* block, align_val_t alignment, const nothrow_t& nothrow) noexcept { \
-    release(tag "PvSt11align_val_tRKSt9nothrow_t", block, alignment, &nothrow);                   \
+    release(tag "PvSt11align_val_tRKSt9nothrow_t", block, alignment, &nothrow);                    \
   }
 
 MEMWATCH_DEFINE_NEW(operator new, "_Znw")

@@ -73,7 +73,8 @@ void RetryWatch::note_failure(EventRecord& event, std::uint64_t bytes) {
 }
 
 bool RetryWatch::resembles_failure(Space space, std::uint64_t bytes) const {
-  return std::ranges::any_of(pending_, [&](auto& pending) { return pending.resembles(space, bytes); });
+  return std::ranges::any_of(pending_,
+                             [&](auto& pending) { return pending.resembles(space, bytes); });
 }
 
 void RetryWatch::note_success(Space space, SiteId site, std::uint64_t bytes) {

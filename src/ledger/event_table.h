@@ -6,6 +6,7 @@
 #include <chrono>
 #include <string_view>
 
+#include "ledger/event_record.h"
 #include "ledger/layout.h"
 #include "ledger/tally.h"
 

@@ -71,7 +71,9 @@ struct Figures {
   }
 
   // In a running process a free can be read without its allocation.
-  [[nodiscard]] std::uint64_t live_bytes() const { return at_least_zero(allocated_bytes - freed_bytes); }
+  [[nodiscard]] std::uint64_t live_bytes() const {
+    return at_least_zero(allocated_bytes - freed_bytes);
+  }
   [[nodiscard]] std::uint64_t live_blocks() const { return at_least_zero(allocations - frees); }
 
   // Peaks are noted just before a free, so the present may be a higher one.

@@ -54,7 +54,8 @@ class SiteTable {
   mutable std::array<std::atomic<Node*>, std::size_t{1} << kRootBits> roots_;
 };
 
-// Picks long-tail allocations by bytes, so that a stack's chance follows its weight. One per thread.
+// Picks long-tail allocations by bytes, so that a stack's chance follows its weight. One per
+// thread.
 class TailSampler {
  public:
   bool picks(std::uint64_t bytes, const SiteTable& sites) {

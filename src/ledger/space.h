@@ -1,4 +1,4 @@
-// A space is a kind of memory with totals of its own: the heap, or one CUDA device.
+// A space is a kind of memory with totals of its own: the heap, anonymous mappings, a CUDA device.
 #pragma once
 
 #include <cstddef>
@@ -9,10 +9,11 @@
 
 namespace memwatch::ledger {
 
-enum class Space : std::uint8_t { kHeap, kFirstDevice };
+enum class Space : std::uint8_t { kHeap, kMapped, kFirstDevice };
 
 inline constexpr std::size_t kMaxDevices = 32;
-inline constexpr std::size_t kSpaceCount = static_cast<std::size_t>(Space::kFirstDevice) + kMaxDevices;
+inline constexpr std::size_t kSpaceCount =
+    static_cast<std::size_t>(Space::kFirstDevice) + kMaxDevices;
 
 constexpr std::size_t index_of(Space space) { return static_cast<std::size_t>(space); }
 constexpr bool is_device(Space space) { return space >= Space::kFirstDevice; }
@@ -23,7 +24,7 @@ constexpr Space device_space(std::size_t device) {
 }
 
 inline TextWriter& operator<<(TextWriter& out, Space space) {
-  if (!is_device(space)) return out << "heap";
+  if (!is_device(space)) return out << (space == Space::kHeap ? "heap" : "mapped");
   return out << "cuda:" << index_of(space) - index_of(Space::kFirstDevice);
 }
 

@@ -16,8 +16,10 @@ bool names_a_secret(std::string_view name) {
   for (const char character : name) {
     if (character != '-' && character != '_') letters += lower_case(character);
   }
-  return std::ranges::any_of(std::initializer_list<std::string_view>{"password", "passwd", "passphrase", "token", "secret", "apikey", "accesskey", "secretkey", "credentials"},
-                             [&](auto ending) { return letters.ends_with(ending); });
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"password", "passwd", "passphrase", "token", "secret",
+                                              "apikey", "accesskey", "secretkey", "credentials"},
+      [&](auto ending) { return letters.ends_with(ending); });
 }
 
 void mask_url_password(std::string& word) {
@@ -25,7 +27,8 @@ void mask_url_password(std::string& word) {
   if (scheme == std::string::npos) return;
   const std::size_t colon = word.find(':', scheme + 1);
   const std::size_t at = word.find_first_of("@/", scheme + 3);
-  if (at != std::string::npos && word[at] == '@' && colon < at) word.replace(colon + 1, at - colon - 1, kMask);
+  if (at != std::string::npos && word[at] == '@' && colon < at)
+    word.replace(colon + 1, at - colon - 1, kMask);
 }
 
 // Returns whether the next word is a secret.
@@ -35,7 +38,8 @@ bool mask_word(std::string& word) {
   if (equals == std::string::npos) {
     return word == "Bearer" || (word.starts_with('-') && names_a_secret(word));
   }
-  if (names_a_secret(std::string_view(word).substr(0, equals))) word.replace(equals + 1, word.size(), kMask);
+  if (names_a_secret(std::string_view(word).substr(0, equals)))
+    word.replace(equals + 1, word.size(), kMask);
   return false;
 }
 
@@ -44,7 +48,8 @@ bool mask_argument(std::string& argument) {
   if (argument.starts_with('-')) return mask_word(argument);
   bool secret_follows = false;
   for (std::size_t start = 0; start < argument.size();) {
-    const std::size_t size = std::min(argument.find_first_of(" \n", start), argument.size()) - start;
+    const std::size_t size =
+        std::min(argument.find_first_of(" \n", start), argument.size()) - start;
     std::string word = argument.substr(start, size);
     if (secret_follows && size != 0) {
       word = kMask;

@@ -4,114 +4,22 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "ledger/layout.h"
-#include "ledger/reader.h"
+#include "report/diagnosis/devices.h"
+#include "report/diagnosis/failure.h"
+#include "report/site.h"
 
 namespace memwatch::report {
-
-using ledger::Figures;
-using ledger::Space;
-using ledger::SpaceUsage;
-using ledger::Usage;
-
-// Empty or zero where unknown.
-struct Frame {
-  std::string function;
-  std::string path;  // Of the source file.
-  int line = 0;
-  std::string module;
-  std::uint64_t offset = 0;  // Of the call, in the module's file.
-  bool inlined = false;      // Into the next frame.
-  bool plumbing = false;     // Passes allocations on for others; see is_plumbing.
-};
-
-// Innermost first. Stacks share their frames.
-using Stack = std::vector<std::shared_ptr<const Frame>>;
-
-struct SiteFigures {
-  std::uint64_t live_bytes = 0;
-  std::uint64_t bytes_at_peak = 0;
-  std::uint64_t allocated_bytes = 0;
-  std::uint64_t freed_bytes = 0;
-  std::uint64_t allocations = 0;
-  std::uint64_t frees = 0;
-  std::uint64_t largest_bytes = 0;
-
-  SiteFigures& operator+=(const SiteFigures& other) {
-    live_bytes += other.live_bytes;
-    bytes_at_peak += other.bytes_at_peak;
-    allocated_bytes += other.allocated_bytes;
-    freed_bytes += other.freed_bytes;
-    allocations += other.allocations;
-    frees += other.frees;
-    largest_bytes = std::max(largest_bytes, other.largest_bytes);
-    return *this;
-  }
-
-  [[nodiscard]] std::uint64_t live_blocks() const { return Figures::at_least_zero(allocations - frees); }
-};
-
-struct Site {
-  Space space{};
-  SiteFigures figures;
-  Stack frames;              // None for the rest of a space: the long tail, and what was cut.
-  std::uint64_t stacks = 1;  // Above 1, `frames` are the inner ones of one of those stacks.
-  bool partial = false;      // Its first allocations are counted in the long tail.
-};
-
-enum class Verdict : std::uint8_t {
-  kSizeBug,
-  kTooLarge,
-  kAddressSpaceLimit,
-  kDataLimit,
-  kCommitLimit,
-  kMapCountLimit,
-  kDeviceFull,
-  kNotMemory,
-  kUnknown,
-};
-
-struct Diagnosis {
-  Verdict verdict = Verdict::kUnknown;
-  bool out_of_memory = false;      // Only when that is certain.
-  std::vector<std::string> cause;  // The first sentence follows the verdict; the rest is evidence.
-  std::string next;
-  bool holders_matter = false;  // Freeing memory would have helped.
-};
-
-enum class Outcome : std::uint8_t { kUnresolved, kSurvived, kRetried };
-
-// The request is that of the latest occurrence.
-struct Event {
-  std::string call;
-  Space space{};
-  ledger::Request request;
-  std::uint64_t count = 0;
-  Stack frames;
-};
-
-struct Failure : Event {
-  int error_code = 0;
-  std::string error;
-  std::string error_text;
-  Diagnosis diagnosis;
-  std::uint64_t retries = 0;  // How many of `count` the same code went on to succeed after.
-  Outcome outcome = Outcome::kUnresolved;
-  // At the moment of failure.
-  std::map<Space, SpaceUsage> memory;
-  std::uint64_t rss_bytes = 0;
-  std::vector<Site> holders;  // One for each row, heaviest first.
-};
 
 struct End {
   enum Kind : std::uint8_t { kRunning, kExit, kSignal, kExec, kUnknown };
   Kind kind = kRunning;
   int number = 0;  // The exit code or the signal.
+
+  [[nodiscard]] bool is_success() const { return kind == kExec || (kind == kExit && number == 0); }
 };
 
 struct Process {
@@ -124,6 +32,7 @@ struct Process {
   std::vector<Site> sites;  // By bytes at the peak.
   std::vector<Failure> failures;
   std::vector<Event> large_allocations;
+  Devices devices;
 };
 
 // Light processes of one name, kept as totals only. Peaks are those of the heaviest.
@@ -149,14 +58,11 @@ struct RunFacts {
 struct Report : RunFacts {
   std::vector<std::string> command;
   std::uint64_t process_count = 0;
-  bool watches_cuda = false;
   std::map<Space, SpaceUsage> memory;  // Sums over the run; peaks are those of one moment.
   std::vector<Process> processes;      // In order of their start.
   std::vector<std::string> notes;      // What could not be seen, and why.
 };
 
-std::string_view name_of(Verdict verdict);
-std::string_view name_of(Outcome outcome);
 std::string_view name_of(End::Kind kind);
 
 // Sums everything but the peaks, of which the higher is kept.

@@ -3,8 +3,9 @@
 
 #include <vector>
 
+#include "report/diagnosis/failure_builder.h"
 #include "report/model.h"
-#include "report/symbolizer.h"
+#include "report/symbols/symbolizer.h"
 #include "report/watched_process.h"
 
 namespace memwatch::report {
@@ -13,27 +14,20 @@ class ProcessBuilder {
  public:
   ProcessBuilder(const WatchedProcess& watched, Symbolizer& symbolizer);
 
-  [[nodiscard]] const std::vector<EventTotal>& events() const { return events_; }
-
   // Name, ids and end only.
   [[nodiscard]] Process identity() const;
   Process whole();
 
-  Event event(const EventTotal& total);
-  // Without holders.
-  Failure failure(const EventTotal& total);
-  Failure diagnosed_failure(const EventTotal& total);
+  FailureBuilder& failures() { return failures_; }
+  Symbolizer::ForProcess& symbols() { return symbols_; }
 
  private:
-  std::vector<Site> resolve(const std::vector<SiteTotal>& totals);
   std::vector<Site> sites(std::vector<SiteTotal> totals);
-  std::vector<Failure> failures();
-  std::uint64_t count_retries(const EventTotal& total, const Stack& frames);
 
   const WatchedProcess& watched_;
   LedgerView view_;
   Symbolizer::ForProcess symbols_;
-  std::vector<EventTotal> events_;
+  FailureBuilder failures_;
 };
 
 }  // namespace memwatch::report

@@ -21,21 +21,31 @@ void note_blind_spots(const WatchedProcess& watched, const Process& process,
   const ledger::Header& header = watched.ledger->header();
   const std::string name = printable(process.name);
   if (header.allocator == ledger::Allocator::kUnseen) {
-    add_note(notes, fmt::format("the heap of {} was not seen: its malloc is built in, or is preloaded before libmemwatch.so", name));
+    add_note(notes, fmt::format("the heap of {} was not seen: its malloc is built in, or is "
+                                "preloaded before libmemwatch.so",
+                                name));
   }
   if (header.lost_blocks.get() != 0) {
-    add_note(notes, fmt::format("memwatch was refused memory in {}, so its figures are lower bounds: {} ({}) went unrecorded",
-                                name, counted(header.lost_blocks.get(), "call"), size_text(header.lost_bytes.get())));
+    add_note(notes, fmt::format("memwatch was refused memory in {}, so its figures are lower "
+                                "bounds: {} ({}) went unrecorded",
+                                name, counted(header.lost_blocks.get(), "call"),
+                                size_text(header.lost_bytes.get())));
   }
   if (header.lost_failures.get() != 0) {
-    add_note(notes, fmt::format("memwatch had no memory to record {} in {}", counted(header.lost_failures.get(), "failure"), name));
+    add_note(notes, fmt::format("memwatch had no memory to record {} in {}",
+                                counted(header.lost_failures.get(), "failure"), name));
   }
   if (process.end.kind == End::kExit && !watched.exit_was_seen) {
-    add_note(notes, fmt::format("{} exited unseen: it may have started a program that is static or has no LD_PRELOAD", name));
+    add_note(
+        notes,
+        fmt::format(
+            "{} exited unseen: it may have started a program that is static or has no LD_PRELOAD",
+            name));
   }
 }
 
-// The run's gauges miss what each process has not handed in, so no process's own peak may exceed them.
+// The run's gauges miss what each process has not handed in, so no process's own peak may exceed
+// them.
 void raise_to_run_peaks(std::map<Space, SpaceUsage>& memory, const ledger::Gauges& gauges) {
   for (auto& [space, usage] : memory) {
     const ledger::Gauge& gauge = gauges[ledger::index_of(space)];
@@ -55,11 +65,12 @@ Report build_report(const RunFacts& facts, const ledger::Gauges& run_gauges,
   Report report;
   static_cast<RunFacts&>(report) = facts;
   report.command = without_secrets(read_command(processes[0]->ledger->view()));
-  report.watches_cuda = processes[0]->ledger->header().watches_cuda != 0;
 
   for (const WatchedProcess* watched : processes) {
-    const Process& process = report.processes.emplace_back(ProcessBuilder(*watched, symbolizer).whole());
+    const Process& process =
+        report.processes.emplace_back(ProcessBuilder(*watched, symbolizer).whole());
     accumulate(report.memory, process.memory);
+    for (const std::string& note : process.devices.notes) add_note(report.notes, note);
     note_blind_spots(*watched, process, report.notes);
     // A process that replaced its program is still one process.
     if (process.end.kind != End::kExec) ++report.process_count;

@@ -5,7 +5,7 @@
 
 #include "ledger/layout.h"
 #include "report/model.h"
-#include "report/symbolizer.h"
+#include "report/symbols/symbolizer.h"
 #include "report/watched_process.h"
 
 namespace memwatch::report {

@@ -24,7 +24,8 @@ std::string read_process_file(int pid, std::string_view name) {
 std::optional<std::uint64_t> leading_number(std::string_view text, int base = 10) {
   text = trimmed(text);
   std::uint64_t number = 0;
-  if (std::from_chars(text.begin(), text.end(), number, base).ec != std::errc()) return std::nullopt;
+  if (std::from_chars(text.begin(), text.end(), number, base).ec != std::errc())
+    return std::nullopt;
   return number;
 }
 
@@ -63,8 +64,10 @@ void read_mappings(int pid, SystemFacts& facts) {
     ++facts.map_count;
     ++counts[path.empty() ? "anonymous memory" : std::string(path)];
   }
-  const auto commonest = std::ranges::max_element(counts, {}, [](auto& entry) { return entry.second; });
-  if (commonest != counts.end()) std::tie(facts.commonest_mapping, facts.commonest_mapping_count) = *commonest;
+  const auto commonest =
+      std::ranges::max_element(counts, {}, [](auto& entry) { return entry.second; });
+  if (commonest != counts.end())
+    std::tie(facts.commonest_mapping, facts.commonest_mapping_count) = *commonest;
 }
 
 }  // namespace
@@ -90,8 +93,9 @@ SystemFacts read_system_facts(int pid) {
 
   // As the kernel's __vm_enough_memory takes them off. Root may use the administrator's part.
   const bool is_root = number_after(status, "Uid:") == 0;
-  facts.commit_reserve_bytes = (is_root ? 0 : read_setting("admin_reserve_kbytes") * kKiB) +
-                               std::min(facts.virtual_bytes / 32, read_setting("user_reserve_kbytes") * kKiB);
+  facts.commit_reserve_bytes =
+      (is_root ? 0 : read_setting("admin_reserve_kbytes") * kKiB) +
+      std::min(facts.virtual_bytes / 32, read_setting("user_reserve_kbytes") * kKiB);
   read_mappings(pid, facts);
   return facts;
 }

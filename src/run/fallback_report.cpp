@@ -35,7 +35,8 @@ struct Workspace {
 };
 constinit Workspace workspace{};
 
-// Writes one report whole. The wait is bounded, as a signal handler may have interrupted the holder.
+// Writes one report whole. The wait is bounded, as a signal handler may have interrupted the
+// holder.
 void print(const FallbackContext& context, const auto& compose) {
   for (int tries = 0; workspace.busy.exchange(1) != 0; ++tries) {
     if (tries == 20) return;

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/options.h"
+#include "ledger/event_record.h"
 #include "ledger/writer.h"
 #include "run/fallback_output.h"
 

@@ -49,7 +49,8 @@ sys::Descriptor open_socket() {
 
 bool fill_with_random_letters(std::span<char> text) {
   if (sys::call(SYS_getrandom, text.data(), text.size(), GRND_NONBLOCK) < 0) return false;
-  for (char& letter : text) letter = static_cast<char>('a' + static_cast<unsigned char>(letter) % 26);
+  for (char& letter : text)
+    letter = static_cast<char>('a' + static_cast<unsigned char>(letter) % 26);
   return true;
 }
 
@@ -152,9 +153,8 @@ void Membership::export_variable() {
   auto** entries = reinterpret_cast<char**>(sys::map_private((count + 2) * sizeof(char*)));
   if (entries == nullptr) return;
   const std::string_view prefix(variable_.data(), kRunVariable.size() + 1);
-  char** end = std::copy_if(environ, environ + count, entries, [&](std::string_view entry) {
-    return !entry.starts_with(prefix);
-  });
+  char** end = std::copy_if(environ, environ + count, entries,
+                            [&](std::string_view entry) { return !entry.starts_with(prefix); });
   *end = variable_.data();
   environ = entries;
 }

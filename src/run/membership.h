@@ -31,7 +31,9 @@ class Membership {
   [[nodiscard]] bool is_root() const { return is_root_; }
   [[nodiscard]] bool started_run() const { return variable_[0] != '\0'; }
   [[nodiscard]] bool has_watcher() const { return page_ != nullptr && joined_; }
-  [[nodiscard]] ledger::Gauges* run_gauges() const { return has_watcher() ? &page_->gauges : nullptr; }
+  [[nodiscard]] ledger::Gauges* run_gauges() const {
+    return has_watcher() ? &page_->gauges : nullptr;
+  }
 
   // Why ask_watcher fails; completes "the watcher ...".
   [[nodiscard]] std::string_view trouble() const;

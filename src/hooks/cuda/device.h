@@ -2,7 +2,7 @@
 // change the thread's last error.
 #pragma once
 
-#include "ledger/layout.h"
+#include "ledger/event_record.h"
 
 namespace memwatch::hooks::cuda {
 

@@ -20,8 +20,9 @@ class Lookup {
 
   // Null when no loaded object defines it.
   Function* for_caller(const void* caller) {
-    const std::uint64_t key = hash_step(reinterpret_cast<std::uintptr_t>(caller) * kHashMultiplier,
-                                        capture::lasting.last_epoch.load(std::memory_order_relaxed));
+    const std::uint64_t key =
+        hash_step(reinterpret_cast<std::uintptr_t>(caller) * kHashMultiplier,
+                  capture::lasting.last_epoch.load(std::memory_order_relaxed));
     Entry& entry = entries_[key >> (64 - kCacheBits)];
     std::uintptr_t address = entry.address.get();
     if (address == 0 || entry.seal.get() != hash_step(key, address)) {
@@ -46,7 +47,8 @@ class Lookup {
     capture::ensure_started();
     // Another preloaded tool stands in for every version, as memwatch does.
     const capture::Definition next = capture::find_next(name_);
-    const capture::Definition found = next && !next.versioned ? next : capture::find_for_caller(name_, caller);
+    const capture::Definition found =
+        next && !next.versioned ? next : capture::find_for_caller(name_, caller);
     // Only a module with an id moves the epoch when it is unloaded.
     if (found) capture::lasting.code.modules.find(reinterpret_cast<std::uintptr_t>(found.address));
     return found.address;

@@ -24,7 +24,8 @@ ledger::Error describe(cudaError_t code, Call call) {
   const sys::ErrnoKept errno_kept;
   auto* name = error_name.for_caller(call.caller());
   auto* text = error_text.for_caller(call.caller());
-  return {code, name != nullptr ? name(code) : "cudaError", text != nullptr ? text(code) : "no text"};
+  return {code, name != nullptr ? name(code) : "cudaError",
+          text != nullptr ? text(code) : "no text"};
 }
 
 }  // namespace

@@ -1,0 +1,6 @@
+core_sources += files(
+  'options.cpp',
+  'output_path.cpp',
+  'system.cpp',
+  'units.cpp',
+)

@@ -1,0 +1,14 @@
+capture_sources += files(
+  'confined_libunwind.cpp',
+  'events.cpp',
+  'loaded_objects.cpp',
+  'modules.cpp',
+  'process.cpp',
+  'recorder.cpp',
+  'rule_cache.cpp',
+  'rule_probe.cpp',
+  'sites.cpp',
+  'stack_walker.cpp',
+  'thread_state.cpp',
+)
+subdir('python')

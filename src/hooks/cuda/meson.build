@@ -1,0 +1,4 @@
+hook_sources += files(
+  'device.cpp',
+  'runtime.cpp',
+)

@@ -1,0 +1,8 @@
+core_sources += files(
+  'event_table.cpp',
+  'run_page.cpp',
+  'site_table.cpp',
+  'tally.cpp',
+  'wording.cpp',
+  'writer.cpp',
+)

@@ -1,0 +1,24 @@
+// Why an allocation failed: a pure function from facts to a verdict.
+#pragma once
+
+#include <cstdint>
+
+#include "report/diagnosis/events.h"
+#include "report/diagnosis/failure.h"
+#include "report/system_facts.h"
+
+namespace memwatch::report {
+
+struct FailureFacts {
+  Space space{};
+  ledger::Request request;
+  int error_code = 0;            // An errno on the heap, a cudaError on a device.
+  std::uint64_t live_bytes = 0;  // In that space.
+  bool glibc_malloc = true;
+  InsideFigures inside;
+  SystemFacts system;
+};
+
+Diagnosis diagnose(const FailureFacts& facts);
+
+}  // namespace memwatch::report

@@ -1,0 +1,42 @@
+// A ledger's failures and large allocations, as plain values.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ledger/event_record.h"
+#include "report/snapshot.h"
+
+namespace memwatch::report {
+
+struct InsideFigures {
+  std::uint64_t memwatch_bytes = 0;
+  std::uint64_t malloc_bytes = 0;
+  std::uint64_t device_free_bytes = 0;
+  std::uint64_t device_total_bytes = 0;
+};
+
+// The record's offset in its ledger.
+using EventId = std::size_t;
+
+struct EventTotal {
+  EventId id = 0;
+  SiteId site = ledger::kNoSite;
+  Space space{};
+  std::string call;
+  int error_code = 0;
+  std::string error;
+  std::string error_text;
+  ledger::Request request;
+  std::uint64_t count = 0;
+  std::uint64_t order = 0;
+  std::uint32_t snapshots_wanted = 0;
+  bool quiet = false;  // Likely to be retried, so not printed as it happens.
+  InsideFigures inside;
+  std::vector<std::pair<SiteId, std::uint64_t>> followers;
+};
+// In the order of their latest occurrence.
+std::vector<EventTotal> read_events(const LedgerView& view);
+
+}  // namespace memwatch::report

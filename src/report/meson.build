@@ -1,0 +1,12 @@
+report_sources += files(
+  'command_line.cpp',
+  'ledger_file.cpp',
+  'model.cpp',
+  'process_builder.cpp',
+  'report_builder.cpp',
+  'snapshot.cpp',
+  'system_facts.cpp',
+)
+subdir('diagnosis')
+subdir('render')
+subdir('symbols')

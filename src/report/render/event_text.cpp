@@ -1,0 +1,83 @@
+#include "report/render/event_text.h"
+
+#include <algorithm>
+
+#include "ledger/wording.h"
+#include "report/render/holders_text.h"
+#include "report/render/text_layout.h"
+#include "report/symbols/call_site.h"
+#include "report/text.h"
+
+namespace memwatch::report {
+namespace {
+
+constexpr std::size_t kStackLines = 4;
+
+std::string headline(const Process& process, const Event& event, const ledger::Error& error) {
+  TextBuffer<512> line;
+  ledger::write_headline(line, process.name, process.pid, event.call, event.request, error);
+  return std::string(line.view()) + '\n';
+}
+
+std::string stack_lines(const Stack& stack) {
+  const auto is_own = [](const auto& frame) { return !frame->plumbing; };
+  const bool all_plumbing = std::ranges::none_of(stack, is_own);
+  std::vector<std::string> pieces;
+  for (const auto& frame : stack) {
+    if (!all_plumbing && !is_own(frame)) continue;
+    std::string piece = (pieces.empty() ? "" : "< ") + frame_text(*frame);
+    // Recursion would crowd out the callers.
+    if (pieces.empty() || piece != pieces.back()) pieces.push_back(std::move(piece));
+  }
+  if (pieces.empty()) pieces.emplace_back("unknown: memwatch had no room for the stack");
+  return labelled_pieces("at", pieces, kStackLines);
+}
+
+std::string cause_lines(const Diagnosis& diagnosis) {
+  std::string out;
+  for (const std::string& sentence : diagnosis.cause) {
+    if (!out.empty()) {
+      out += labelled("", sentence);
+      continue;
+    }
+    out =
+        labelled("cause", fmt::format("[{}] {}{}", name_of(diagnosis.verdict),
+                                      diagnosis.out_of_memory ? "out of memory: " : "", sentence));
+  }
+  return out;
+}
+
+std::string totals_lines(const Failure& failure) {
+  std::vector<std::string> pieces;
+  for (const auto& [space, usage] : failure.memory) {
+    if (space != Space::kHeap && space != failure.space) continue;
+    pieces.push_back(fmt::format(
+        "{} {} live in {}, peak {};", to_text(space), size_text(usage.all.live_bytes),
+        counted(Figures::at_least_zero(usage.all.allocations - usage.all.frees), "block"),
+        size_text(usage.all.peak_bytes)));
+  }
+  if (pieces.empty()) return {};
+  if (!failure.memory.contains(failure.space))
+    pieces.push_back(fmt::format("nothing allocated on {};", to_text(failure.space)));
+  if (failure.rss_bytes != 0)
+    pieces.push_back(fmt::format("RSS {};", size_text(failure.rss_bytes)));
+  pieces.back().pop_back();
+  return labelled_pieces("totals", pieces, 2);
+}
+
+}  // namespace
+
+std::string failure_text(const Process& process, const Failure& failure, const Options& options) {
+  const auto usage = failure.memory.find(failure.space);
+  const std::uint64_t live_bytes = usage == failure.memory.end() ? 0 : usage->second.all.live_bytes;
+  return headline(process, failure, {failure.error_code, failure.error, failure.error_text}) +
+         cause_lines(failure.diagnosis) + stack_lines(failure.frames) + totals_lines(failure) +
+         holder_lines(failure.holders, live_bytes, options) +
+         labelled("next", failure.diagnosis.next);
+}
+
+std::string large_allocation_text(const Process& process, const Event& event) {
+  return headline(process, event, {}) + stack_lines(event.frames);
+}
+
+}  // namespace memwatch::report

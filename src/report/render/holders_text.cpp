@@ -1,0 +1,34 @@
+#include "report/render/holders_text.h"
+
+#include "report/render/text_layout.h"
+#include "report/symbols/call_site.h"
+#include "report/text.h"
+
+namespace memwatch::report {
+
+namespace {
+
+constexpr std::size_t kHoldersShown = 5;
+// A holder below this share of the live bytes is no part of the story.
+constexpr std::uint64_t kLeastHolderShare = 200;
+
+}  // namespace
+
+std::string holder_lines(const std::vector<Site>& holders, std::uint64_t live_bytes,
+                         const Options& options) {
+  const std::uint64_t least = std::max(options.min_bytes, live_bytes / kLeastHolderShare);
+  std::string rows;
+  std::size_t shown = 0;
+  for (const Site& holder : holders) {
+    const SiteFigures& figures = holder.figures;
+    if (figures.live_bytes < least || shown++ == std::min(options.top, kHoldersShown)) break;
+    rows += table_row(fmt::format("{:>18} {:>11}", size_text(figures.live_bytes),
+                                  count_text(figures.live_blocks())),
+                      call_site_name(holder.frames),
+                      figures.frees == 0 && figures.allocations > 1 ? "(none freed)" : "");
+  }
+  if (rows.empty()) return {};
+  return fmt::format("  held by {:>8} {:>11}  call site\n{}", "live", "blocks", rows);
+}
+
+}  // namespace memwatch::report

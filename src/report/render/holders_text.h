@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/options.h"
+#include "report/site.h"
+
+namespace memwatch::report {
+
+// The "held by" table, for holders of `live_bytes` in all, heaviest first. Empty if none matters.
+std::string holder_lines(const std::vector<Site>& holders, std::uint64_t live_bytes,
+                         const Options& options);
+
+}  // namespace memwatch::report

@@ -1,0 +1,71 @@
+#include "report/render/json.h"
+
+#include <ctime>
+
+#include "report/render/json_parts.h"
+#include "report/text.h"
+
+namespace memwatch::report {
+
+Json to_json(End end) {
+  Json out = {{"kind", name_of(end.kind)}};
+  if (end.kind == End::kExit) out["code"] = end.number;
+  if (end.kind == End::kSignal) out["signal"] = end.number;
+  return out;
+}
+
+Json to_json(const Process& process) {
+  Json out = {{"pid", process.pid},
+              {"parent_pid", process.parent_pid},
+              {"name", process.name},
+              {"end", to_json(process.end)}};
+  if (process.peak_rss_bytes != 0) out["peak_rss_bytes"] = process.peak_rss_bytes;
+  out["memory"] = to_json(process.memory);
+  out["cuda"] = to_json(process.devices);
+  out["failures"] = to_json(process.failures);
+  out["large_allocations"] = to_json(process.large_allocations);
+  out["sites"] = to_json(process.sites);
+  return out;
+}
+
+namespace {
+
+std::string utc_text(std::chrono::system_clock::time_point time) {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&seconds, &parts));
+  return text.data();
+}
+
+}  // namespace
+
+std::string json_text(const Report& report) {
+  Json peaks = Json::object();
+  for (const auto& [space, usage] : report.memory) peaks[to_text(space)] = usage.all.peak_bytes;
+  Json others = Json::array();
+  for (const auto& [name, group] : report.other_processes) {
+    others.push_back({{"name", name},
+                      {"count", group.count},
+                      {"failures", group.failures},
+                      {"memory", to_json(group.memory)}});
+  }
+  Json out = {{"schema", kSchemaVersion},
+              {"complete", report.complete},
+              {"started_at", utc_text(report.started_at)},
+              {"duration_seconds", report.duration.count()},
+              {"host", report.host},
+              {"rank", report.rank ? Json(*report.rank) : Json()},
+              {"command", report.command},
+              {"end", to_json(report.end)},
+              {"process_count", report.process_count},
+              {"peak_bytes", peaks},
+              {"peak_rss_bytes", report.peak_rss_bytes},
+              {"memory", to_json(report.memory)},
+              {"notes", report.notes},
+              {"other_processes", others}};
+  out["processes"] = to_json(report.processes);
+  return out.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace memwatch::report

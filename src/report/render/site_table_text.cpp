@@ -1,0 +1,105 @@
+#include "report/render/site_table_text.h"
+
+#include <algorithm>
+#include <map>
+
+#include "report/render/text_layout.h"
+#include "report/symbols/call_site.h"
+#include "report/text.h"
+
+namespace memwatch::report {
+namespace {
+
+struct Row {
+  std::string process;
+  std::string name;
+  SiteFigures figures;
+  bool has_source = false;
+};
+
+// Processes peak at different moments, so for one program's site the highest figure stands.
+std::vector<Row> rows_of(const Report& report, Space space) {
+  std::map<std::pair<std::string, std::string>, Row> by_name;
+  for (const Process& process : report.processes) {
+    for (const Site& site : merge_by_name(process.sites)) {
+      if (site.space != space) continue;
+      std::string name = call_site_name(site.frames);
+      Row& row = by_name[{process.name, name}];
+      const std::uint64_t highest = std::max(row.figures.bytes_at_peak, site.figures.bytes_at_peak);
+      row.process = process.name;
+      row.name = std::move(name);
+      row.figures += site.figures;
+      row.figures.bytes_at_peak = highest;
+      row.has_source = !site.frames.empty() && site.frames.back()->line != 0;
+    }
+  }
+  std::vector<Row> rows;
+  for (auto& [key, row] : by_name) rows.push_back(std::move(row));
+  std::ranges::stable_sort(rows, std::greater(), [](const Row& row) {
+    return std::tuple(row.figures.bytes_at_peak, row.figures.live_bytes,
+                      row.figures.allocated_bytes);
+  });
+  return rows;
+}
+
+std::string share_text(std::uint64_t part, std::uint64_t whole) {
+  if (part == 0 || whole == 0) return "0%";
+  const double percent =
+      100.0 * static_cast<double>(std::min(part, whole)) / static_cast<double>(whole);
+  return percent < 0.5 ? "<1%" : fmt::format("{:.0f}%", percent);
+}
+
+std::string columns(std::string_view at_peak, std::string_view share, std::string_view live,
+                    std::string_view allocations) {
+  return fmt::format("{:>10} {:>6} {:>13} {:>12}", at_peak, share, live, allocations);
+}
+
+}  // namespace
+
+std::string site_table_text(const Report& report, Space space, std::size_t most_rows,
+                            std::uint64_t min_bytes) {
+  const std::vector<Row> rows = rows_of(report, space);
+  if (rows.empty() || most_rows == 0) return {};
+  const std::uint64_t peak = report.memory.at(space).all.peak_bytes;
+  const bool one_ledger = report.processes.size() == 1;
+  const bool one_program =
+      std::ranges::all_of(rows, [&](const Row& row) { return row.process == rows[0].process; });
+
+  std::string out =
+      '\n' +
+      table_row(
+          columns("at peak", "share", report.end.kind == End::kRunning ? "live" : "live at exit",
+                  "allocations"),
+          space == Space::kHeap ? "call site" : fmt::format("call site on {}", to_text(space)));
+  SiteFigures rest;
+  std::size_t shown = 0;
+  bool any_source = false;
+  for (const Row& row : rows) {
+    const SiteFigures& figures = row.figures;
+    const std::uint64_t size =
+        std::max({figures.bytes_at_peak, figures.live_bytes, figures.largest_bytes});
+    if (shown == most_rows || size < min_bytes) {
+      rest += figures;
+      continue;
+    }
+    ++shown;
+    any_source |= row.has_source;
+    out += table_row(
+        columns(size_text(figures.bytes_at_peak), share_text(figures.bytes_at_peak, peak),
+                size_text(figures.live_bytes), count_text(figures.allocations)),
+        row.name, one_program ? "" : fmt::format("[{}]", shortened(printable(row.process), 15)));
+  }
+  if (shown < rows.size()) {
+    out += table_row(columns(one_ledger ? size_text(rest.bytes_at_peak) : "-",
+                             one_ledger ? share_text(rest.bytes_at_peak, peak) : "-",
+                             size_text(rest.live_bytes), count_text(rest.allocations)),
+                     counted(rows.size() - shown, "other site"));
+  }
+  if (shown != 0 && !any_source && space == Space::kHeap) {
+    out +=
+        labelled("note", "for source lines, build with -g or install the program's debug symbols");
+  }
+  return out;
+}
+
+}  // namespace memwatch::report

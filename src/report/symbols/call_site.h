@@ -1,0 +1,27 @@
+// Naming a stack by the frames that a person cares about.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "report/site.h"
+
+namespace memwatch::report {
+
+// "load (train.cpp:20)", "deflateInit_ (libz.so.1)" or "git+0x1a2b".
+std::string frame_text(const Frame& frame);
+
+// The indexes of the one to three frames that name the stack, innermost first. Stacks with the
+// same name share a row.
+std::vector<std::size_t> naming_frames(const Stack& stack);
+
+std::string call_site_name(const Stack& stack);
+
+// Whether two stacks allocate from the same function, whatever called it.
+bool is_same_calling_code(const Stack& left, const Stack& right);
+
+// One site for each name, in the order of first appearance, with only the frames up to the name.
+std::vector<Site> merge_by_name(const std::vector<Site>& sites);
+
+}  // namespace memwatch::report

@@ -1,0 +1,22 @@
+#include "report/symbols/catalog.h"
+
+#include <algorithm>
+
+namespace memwatch::report {
+
+Catalog read_catalog(const LedgerView& view) {
+  Catalog catalog;
+  view.for_each<ledger::SiteRecord>([&](const ledger::SiteRecord& site, auto tail) {
+    catalog.sites[site.id] = {ledger::stack_of(site, tail), site.late != 0};
+  });
+  view.for_each<ledger::ModuleRecord>([&](const ledger::ModuleRecord& module, auto tail) {
+    const std::size_t id_size = std::min<std::size_t>(module.build_id_size, module.build_id.size());
+    catalog.modules[module.id] = {std::string(ledger::text_of(tail)),
+                                  {module.build_id.begin(), module.build_id.begin() + id_size},
+                                  module.bias,
+                                  module.is_memwatch != 0};
+  });
+  return catalog;
+}
+
+}  // namespace memwatch::report

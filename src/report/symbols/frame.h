@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace memwatch::report {
+
+// Empty or zero where unknown.
+struct Frame {
+  std::string function;
+  std::string path;  // Of the source file.
+  int line = 0;
+  std::string module;
+  std::uint64_t offset = 0;  // Of the call, in the module's file.
+  bool inlined = false;      // Into the next frame.
+  bool python = false;       // Has no module or offset.
+  bool plumbing = false;     // Passes allocations on for others; see is_plumbing.
+};
+
+// Innermost first. Stacks share their frames.
+using Stack = std::vector<std::shared_ptr<const Frame>>;
+
+}  // namespace memwatch::report

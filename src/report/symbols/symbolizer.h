@@ -1,0 +1,62 @@
+// Ledger frames -> named frames. Reads local files only.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "report/site.h"
+#include "report/symbols/catalog.h"
+
+namespace memwatch::report {
+
+class ModuleSymbols;
+
+enum class Detail : std::uint8_t { kSourceLines, kFunctions, kAddresses };
+
+class Symbolizer {
+ public:
+  explicit Symbolizer(Detail detail);
+  ~Symbolizer();
+  Symbolizer(const Symbolizer&) = delete;
+  Symbolizer& operator=(const Symbolizer&) = delete;
+
+  // One process's sites. Ask for the important ones first: source lines have a time limit.
+  class ForProcess {
+   public:
+    ForProcess(Symbolizer& symbolizer, Catalog catalog)
+        : symbolizer_(symbolizer), catalog_(std::move(catalog)) {}
+
+    // Without memwatch's own frames. Empty for a long-tail site.
+    Stack stack_of(SiteId site);
+    std::vector<Site> resolve(const std::vector<SiteTotal>& totals);
+
+   private:
+    [[nodiscard]] bool is_late(SiteId site) const;
+
+    Symbolizer& symbolizer_;
+    Catalog catalog_;
+    std::unordered_map<std::uint64_t, const Stack*> known_;
+  };
+
+  // What the stacks so far lack, and why.
+  [[nodiscard]] std::vector<std::string> notes() const;
+
+ private:
+  struct File;
+
+  const Stack& frames_at(const ModuleFile& module, std::uintptr_t return_address);
+
+  Detail detail_;
+  std::chrono::steady_clock::time_point source_deadline_;
+  bool ran_out_of_time_ = false;
+  std::map<std::pair<std::string, std::vector<std::uint8_t>>, std::unique_ptr<File>> files_;
+  std::set<std::string> unusable_;
+};
+
+}  // namespace memwatch::report

@@ -1,0 +1,6 @@
+capture_sources += files(
+  'fallback_output.cpp',
+  'fallback_report.cpp',
+  'launch.cpp',
+  'membership.cpp',
+)

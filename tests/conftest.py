@@ -1,0 +1,81 @@
+"""Runs programs under the library, for every end-to-end suite."""
+
+import json
+import os
+import resource
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build-dir", default=str(ROOT / "build"))
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+    report: dict
+
+    @property
+    def root(self):
+        """The root process, in its last program."""
+        processes = self.report["processes"]
+        return [p for p in processes if p["pid"] == processes[0]["pid"]][-1]
+
+
+@pytest.fixture(scope="session")
+def build(request):
+    return Path(request.config.getoption("--build-dir")).resolve()
+
+
+@pytest.fixture(scope="session")
+def library(build):
+    return build / "libmemwatch.so"
+
+
+@pytest.fixture(scope="session")
+def clean_env():
+    return {k: v for k, v in os.environ.items() if not k.startswith(("MEMWATCH_", "LD_PRELOAD"))}
+
+
+@pytest.fixture
+def watch(library, clean_env, tmp_path):
+    """watch(program, arguments..., env={}, limits={resource.RLIMIT_AS: n}, TOP=3) -> Run"""
+
+    def run(*command, env=None, limits=None, timeout=120, **options):
+        report = Path(tempfile.mkdtemp(dir=tmp_path)) / "report.json"
+        variables = {"JSON": report, **options}
+
+        def set_limits():
+            for which, value in (limits or {}).items():
+                resource.setrlimit(which, (value, value))
+
+        done = subprocess.run(
+            [str(word) for word in command],
+            env={
+                **clean_env,
+                "LD_PRELOAD": str(library),
+                **{f"MEMWATCH_{name}": str(value) for name, value in variables.items()},
+                **{name: str(value) for name, value in (env or {}).items()},
+            },
+            cwd=tmp_path,
+            preexec_fn=set_limits,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+            check=False,
+        )
+        written = json.loads(report.read_text()) if report.exists() else None
+        return Run(done.returncode, done.stdout, done.stderr, written)
+
+    return run

@@ -67,6 +67,18 @@ std::string call_site_name(const Stack& stack) {
   return name;
 }
 
+std::vector<std::string> stack_pieces(const Stack& stack) {
+  const bool all_plumbing = find_from(stack, 0, matters) == stack.size();
+  std::vector<std::string> pieces;
+  for (const auto& frame : stack) {
+    if (!all_plumbing && !matters(*frame)) continue;
+    std::string piece = (pieces.empty() ? "" : "< ") + frame_text(*frame);
+    // Recursion would crowd out the callers.
+    if (pieces.empty() || piece != pieces.back()) pieces.push_back(std::move(piece));
+  }
+  return pieces;
+}
+
 bool is_same_calling_code(const Stack& left, const Stack& right) {
   const std::size_t left_lead = find_from(left, 0, matters);
   const std::size_t right_lead = find_from(right, 0, matters);

@@ -18,6 +18,9 @@ std::vector<std::size_t> naming_frames(const Stack& stack);
 
 std::string call_site_name(const Stack& stack);
 
+// The stack as a reader wants it, innermost first: "a (a.c:1)", "< b (b.c:2)" and so on.
+std::vector<std::string> stack_pieces(const Stack& stack);
+
 // Whether two stacks allocate from the same function, whatever called it.
 bool is_same_calling_code(const Stack& left, const Stack& right);
 

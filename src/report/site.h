@@ -21,8 +21,15 @@ struct SiteFigures {
   std::uint64_t allocations = 0;
   std::uint64_t frees = 0;
   std::uint64_t largest_bytes = 0;
+  bool growing = false;  // Its live bytes rose again and again, and never fell.
+  // Of the live bytes, for an alarm: an estimate of those in memory, and those not looked at.
+  std::uint64_t resident_bytes = 0;
+  std::uint64_t unchecked_bytes = 0;
 
   SiteFigures& operator+=(const SiteFigures& other) {
+    if (other.live_bytes > live_bytes) growing = other.growing;
+    resident_bytes += other.resident_bytes;
+    unchecked_bytes += other.unchecked_bytes;
     live_bytes += other.live_bytes;
     bytes_at_peak += other.bytes_at_peak;
     allocated_bytes += other.allocated_bytes;

@@ -21,6 +21,14 @@ Json to_json(const Devices& devices);
 Json to_json(End end);
 Json to_json(const Process& process);
 
+// These throw when a key is missing or has the wrong type.
+std::map<Space, SpaceUsage> read_memory(const Json& json);
+Stack read_stack(const Json& json);
+Site read_site(const Json& json);
+Event read_event(const Json& json);
+Failure read_failure(const Json& json);
+Devices read_devices(const Json& json);
+
 template <class Element>
 Json to_json(const std::vector<Element>& elements) {
   Json out = Json::array();

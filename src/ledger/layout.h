@@ -102,7 +102,9 @@ enum class RecordKind : std::uint16_t {
   kEvent,
   kCommand,
   kDevice,
-  kPython
+  kPython,
+  kInterpreter,
+  kExtent
 };
 
 struct RecordHeader {

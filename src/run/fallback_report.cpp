@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "base/system.h"
+#include "ledger/python_record.h"
 #include "ledger/wording.h"
 #include "run/own_ledger.h"
 
@@ -79,7 +80,18 @@ std::span<const RankedSite> rank_sites(const FallbackContext& context, Space spa
   return std::span(workspace.ranking).first(count);
 }
 
+void write_python_frame(TextWriter& out, const Writer& writer, Frame frame) {
+  bool named = false;
+  for_each_own<PythonRecord>(writer, [&](const PythonRecord& function, auto tail) {
+    if (function.id != function_of(frame) || named) return;
+    named = true;
+    const auto path = tail.subspan(std::min(text_of(tail).size() + 1, tail.size()));
+    out << Printable{base_name(text_of(path))} << ':' << line_of(frame);
+  });
+}
+
 void write_frame(TextWriter& out, const Writer& writer, Frame frame) {
+  if (is_python(frame)) return write_python_frame(out, writer, frame);
   bool named = false;
   for_each_own<ModuleRecord>(writer, [&](const ModuleRecord& module, auto tail) {
     if (module.id != frame.module() || named) return;

@@ -4,6 +4,7 @@
 
 #include "capture/process.h"
 #include "capture/sites.h"
+#include "ledger/python_record.h"
 
 namespace memwatch::capture {
 namespace {
@@ -15,7 +16,8 @@ constexpr std::size_t kRepeatDepth = 2;
 
 bool is_repeat(Stack stack) {
   return std::ranges::any_of(stack.first(std::min(stack.size(), kRepeatDepth)), [](Frame frame) {
-    return frame.module() != kNoModule && lasting.code.modules.get(frame.module()).is_memwatch;
+    return !is_python(frame) && frame.module() != kNoModule &&
+           lasting.code.modules.get(frame.module()).is_memwatch;
   });
 }
 
@@ -34,24 +36,22 @@ EventTable::Entry* count_event(const Event& event) {
     const SiteId site = exact_site(*state, event.space, stack, Need::kUrgent);
     // In the long tail, its retry would go unnoticed.
     if (on_heap) adopt_heap_site(*state, event.call.frame, site);
-    EventKey key{site, event.space, event.request.is_negative(), event.error.code, {}};
+    EventKey key{site, event.space,  event.request.is_negative(), event.error.code,
+                 {},   event.purpose};
     TextWriter(key.call) << event.call.name;
     entry = process.tables->events.count(process.books, state->records, key, event.error,
                                          event.request);
-    if (entry != nullptr && failed)
+    // PyTorch's hooks say how an attempt ended.
+    if (entry != nullptr && failed && event.purpose != Purpose::kCacheAttempt) {
       state->retries.note_failure(entry->record(), event.request.bytes());
+    }
     state->tally.flush(process.books);
   }
   if (entry == nullptr && failed) process.books.header->lost_failures.add(1);
   return entry;
 }
 
-}  // namespace
-
-void record_event(const Event& event) {
-  const sys::ErrnoKept errno_kept;
-  EventTable::Entry* entry = count_event(event);
-  if (entry == nullptr) return;
+void explain_if_due(const Event& event, EventTable::Entry* entry) {
   Header& header = *process.books.header;
   EventRecord& record = entry->record();
   const bool failed = event.error.code != 0;
@@ -63,10 +63,21 @@ void record_event(const Event& event) {
 
   record.facts.memwatch_bytes.set(sys::mapped_bytes() + sizeof lasting);
   if (event.find_facts != nullptr) event.find_facts(record.facts);
+  if (event.find_device_facts != nullptr) event.find_device_facts(event.space, record.facts.device);
   const bool first = record.snapshots_wanted.add(1) == 1;
-  if (!lasting.membership.ask_watcher(header) && first) {
+  if (!lasting.membership.ask_watcher(header) && first && event.purpose != Purpose::kCacheAttempt) {
     run::print_event_alone(fallback_context(), record);
   }
+}
+
+}  // namespace
+
+EventRecord* record_event(const Event& event) {
+  const sys::ErrnoKept errno_kept;
+  EventTable::Entry* entry = count_event(event);
+  if (entry == nullptr) return nullptr;
+  explain_if_due(event, entry);
+  return &entry->record();
 }
 
 void record_failure(Call call, Space space, const Request& request, const Error& error,

@@ -12,8 +12,11 @@ struct Event {
   ledger::Request request;
   ledger::Error error;  // A code of 0 for a large allocation.
   FactFinder find_facts;
+  ledger::Purpose purpose = ledger::Purpose::kBlock;
+  void (*find_device_facts)(ledger::Space space, ledger::DeviceFacts& facts) = nullptr;
 };
 
-void record_event(const Event& event);
+// Null when it could not be recorded.
+ledger::EventRecord* record_event(const Event& event);
 
 }  // namespace memwatch::capture

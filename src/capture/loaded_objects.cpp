@@ -41,9 +41,19 @@ class DynamicSection {
       if (ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC) {
         address = reinterpret_cast<void* (*)()>(address)();
       }
-      found = {address, &object_, (version & ~kHidden) > VER_NDX_GLOBAL};
+      found = {address, &object_, (version & ~kHidden) > VER_NDX_GLOBAL, symbol.st_size};
     });
     return found;
+  }
+
+  [[nodiscard]] bool imports(std::string_view name) const {
+    // The GNU table leaves out the undefined symbols, which come first.
+    const std::uint32_t* table = gnu_hash_ != nullptr ? gnu_hash_ : classic_hash_;
+    for (std::uint32_t index = 1; table != nullptr && index < table[1]; ++index) {
+      const ElfW(Sym)& symbol = symbols_[index];
+      if (symbol.st_shndx == SHN_UNDEF && name == strings_ + symbol.st_name) return true;
+    }
+    return false;
   }
 
   void for_each_name(ElfW(Sxword) tag, const auto& visit) const {
@@ -126,6 +136,17 @@ Definition find_in_dependencies(const link_map& root, std::string_view name) {
   return {};
 }
 
+// Nothing is unloaded while a dl_iterate_phdr callback runs.
+template <class Work>
+void with_list_held(Work work) {
+  dl_iterate_phdr(
+      [](dl_phdr_info* /*info*/, std::size_t /*size*/, void* argument) {
+        (*static_cast<Work*>(argument))();
+        return 1;
+      },
+      &work);
+}
+
 }  // namespace
 
 const link_map* first_object() { return _r_debug.r_map; }
@@ -154,24 +175,34 @@ Definition find_next(std::string_view name) {
 }
 
 Definition find_for_caller(std::string_view name, const void* caller) {
-  struct Search {
-    std::string_view name;
-    const void* caller;
-    Definition found;
-  } search{name, caller, {}};
-  // Nothing is unloaded while a dl_iterate_phdr callback runs.
-  dl_iterate_phdr(
-      [](dl_phdr_info* /*info*/, std::size_t /*size*/, void* argument) {
-        auto& [wanted, from, found] = *static_cast<Search*>(argument);
-        const link_map* object = object_below(reinterpret_cast<std::uintptr_t>(from));
-        if (object != nullptr) found = find_in_dependencies(*object, wanted);
-        for (object = first_object(); object != nullptr && !found; object = object->l_next) {
-          if (object != own_object()) found = find_in(*object, wanted);
-        }
-        return 1;
-      },
-      &search);
-  return search.found;
+  Definition found;
+  with_list_held([&] {
+    const link_map* object = object_below(reinterpret_cast<std::uintptr_t>(caller));
+    if (object != nullptr) found = find_in_dependencies(*object, name);
+    for (object = first_object(); object != nullptr && !found; object = object->l_next) {
+      if (object != own_object()) found = find_in(*object, name);
+    }
+  });
+  return found;
+}
+
+Definition find_in_library(std::string_view soname, std::string_view name) {
+  Definition found;
+  with_list_held([&] {
+    const link_map* library = object_named(soname);
+    if (library != nullptr) found = find_in(*library, name);
+    found.object = library;
+  });
+  return found;
+}
+
+bool caller_imports(const void* caller, std::string_view name) {
+  bool imports = false;
+  with_list_held([&] {
+    const link_map* object = object_below(reinterpret_cast<std::uintptr_t>(caller));
+    imports = object != nullptr && DynamicSection(*object).imports(name);
+  });
+  return imports;
 }
 
 bool unloading() { return _r_debug.r_state == r_debug::RT_DELETE; }

@@ -19,6 +19,7 @@ struct Definition {
   void* address = nullptr;
   const link_map* object = nullptr;
   bool versioned = false;
+  std::size_t size = 0;
 
   explicit operator bool() const { return address != nullptr; }
   template <class Function>
@@ -37,6 +38,12 @@ Definition find_next(std::string_view name);
 // In the object that holds the code at `caller` and what it depends on, or failing that in any
 // object but memwatch. This finds what dlopen loaded locally. Waits for the loader's list lock.
 Definition find_for_caller(std::string_view name, const void* caller);
+
+// In the library with that soname. `object` is set whenever it is loaded. Waits for the same lock.
+Definition find_in_library(std::string_view soname, std::string_view name);
+
+// Whether the object that holds the code at `caller` uses `name` from another object.
+bool caller_imports(const void* caller, std::string_view name);
 
 // Whether the loader is in the middle of unmapping objects.
 bool unloading();

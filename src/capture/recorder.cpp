@@ -17,16 +17,11 @@ BlockTable* blocks_of(Space space) {
   return process.other_blocks[index_of(space)].load(std::memory_order_acquire);
 }
 
-[[gnu::cold]] void count_lost_block(std::uint64_t bytes) {
-  process.books.header->lost_blocks.add(1);
-  process.books.header->lost_bytes.add(bytes);
-}
-
 [[gnu::always_inline]] inline void count_free(ThreadState& state, Space space, Block block) {
   if (Row* row = state.tally.row_for(process.books, space, block.site, block.bytes)) [[likely]] {
     state.tally.count_free(process.books, *row, space, block.bytes);
   } else {
-    count_lost_block(0);
+    record_lost_block(0);
   }
 }
 
@@ -39,7 +34,7 @@ BlockTable* blocks_of(Space space) {
   Row* row = state.tally.row_for(process.books, space, block.site, block.bytes);
   Block replaced;
   if (row == nullptr || !blocks.put(*process.arena, address, block, replaced)) [[unlikely]] {
-    count_lost_block(block.bytes);
+    record_lost_block(block.bytes);
     return;
   }
   if (replaced) [[unlikely]] {
@@ -81,6 +76,24 @@ SiteId site_of(ThreadState& state, Call call, Space space, std::uint64_t bytes) 
   return exact_site(state, space, stack, Need::kOrdinary);
 }
 
+Block count_unlisted_block(Call call, Space space, std::uint64_t bytes) {
+  const Lease state(Lease::Purpose::kAllocate);
+  if (process.epoch.load(std::memory_order_relaxed) == 0) return {};
+  const SiteId site = state ? site_of(*state, call, space, bytes) : kNoSite;
+  Row* row = state ? state->tally.row_for(process.books, space, site, bytes) : nullptr;
+  if (row == nullptr) {
+    record_lost_block(bytes);
+    return {};
+  }
+  state->tally.count_allocation(process.books, *row, space, bytes);
+  if (state->retries.is_active()) state->retries.note_success(space, site, bytes);
+  return {site, bytes};
+}
+
+void flag_if_large(Call call, Space space, std::uint64_t bytes) {
+  if (bytes >= lasting.options.large) record_event({call, space, {bytes}, {}, nullptr});
+}
+
 }  // namespace
 
 void record_block(Call call, Space space, const void* address, std::uint64_t bytes) {
@@ -91,14 +104,25 @@ void record_block(Call call, Space space, const void* address, std::uint64_t byt
                              ? process.heap_blocks
                              : process.arena->make_once(process.other_blocks[index_of(space)]);
     if (!state || blocks == nullptr) {
-      count_lost_block(bytes);
+      record_lost_block(bytes);
       return;
     }
     const SiteId site = site_of(*state, call, space, bytes);
     count_block(*state, space, *blocks, address, {site, bytes});
     if (state->retries.is_active()) state->retries.note_success(space, site, bytes);
   }
-  if (bytes >= lasting.options.large) record_event({call, space, {bytes}, {}, nullptr});
+  flag_if_large(call, space, bytes);
+}
+
+Block record_unlisted_block(Call call, Space space, std::uint64_t bytes, bool may_flag) {
+  const Block block = count_unlisted_block(call, space, bytes);
+  if (block && may_flag) flag_if_large(call, space, bytes);
+  return block;
+}
+
+[[gnu::cold]] void record_lost_block(std::uint64_t bytes) {
+  process.books.header->lost_blocks.add(1);
+  process.books.header->lost_bytes.add(bytes);
 }
 
 void record_free(Space space, Block block) {
@@ -106,7 +130,7 @@ void record_free(Space space, Block block) {
   if (const Lease state(Lease::Purpose::kFree); state) {
     count_free(*state, space, block);
   } else if (process.epoch.load() != 0) {
-    count_lost_block(0);
+    record_lost_block(0);
   }
 }
 

@@ -23,6 +23,12 @@ struct Call {
                                     std::uint64_t bytes);
 [[gnu::noinline]] void record_free(ledger::Space space, Block block);
 
+// For a block that the caller keeps in a table of its own, and later passes to record_free.
+// None if it could not be counted. `may_flag`: report it if it reaches MEMWATCH_LARGE.
+[[gnu::noinline]] Block record_unlisted_block(Call call, ledger::Space space, std::uint64_t bytes,
+                                              bool may_flag = true);
+void record_lost_block(std::uint64_t bytes);
+
 // Figures that are worth their cost only when the watcher is about to look.
 using FactFinder = void (*)(ledger::InsideFacts& facts);
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "ledger/device_record.h"
 #include "ledger/layout.h"
 
 namespace memwatch::ledger {
@@ -23,6 +24,19 @@ struct Request {
   [[nodiscard]] bool is_negative() const { return static_cast<std::int64_t>(bytes()) < 0; }
 };
 
+// What a failed call wanted memory for. Only CUDA has other purposes than a block.
+enum class Purpose : std::uint8_t {
+  kBlock,
+  kPoolBlock,     // From a stream-ordered pool.
+  kContext,       // These three ask for no particular size.
+  kCode,          // A module or a graph.
+  kDriver,        // cuInit.
+  kAddresses,     // A reservation with no memory behind it.
+  kCacheAttempt,  // A segment for PyTorch, which will empty its cache and try again.
+  kCacheRefused,  // PyTorch gave up after CUDA's refusal.
+  kCacheLimit,    // PyTorch gave up without asking CUDA.
+};
+
 // What the events of one record have in common.
 struct EventKey {
   SiteId site;
@@ -30,6 +44,12 @@ struct EventKey {
   bool negative;       // A size bug is kept apart from a shortage at the same site.
   std::int32_t error;  // An errno or cudaError number; 0 for a large allocation that succeeded.
   std::array<char, 32> call;
+  Purpose purpose{};
+
+  // PyTorch may serve a later request from its cache, with no CUDA call.
+  [[nodiscard]] Space retry_space() const {
+    return purpose >= Purpose::kCacheRefused ? cache_in(space) : space;
+  }
 
   bool operator==(const EventKey&) const = default;
 };
@@ -38,8 +58,7 @@ struct EventKey {
 struct InsideFacts {
   Relaxed<std::uint64_t> memwatch_bytes;
   Relaxed<std::uint64_t> malloc_bytes;  // Taken from the kernel by malloc; 0 if unknown.
-  Relaxed<std::uint64_t> device_free_bytes;
-  Relaxed<std::uint64_t> device_total_bytes;  // 0 if unknown.
+  DeviceFacts device;
 };
 
 // Failures, or allocations above MEMWATCH_LARGE, of one kind at one site. Any thread may update it;
@@ -66,6 +85,9 @@ struct EventRecord {
   Relaxed<std::uint64_t> element_count;
   Relaxed<std::uint64_t> alignment;
   Relaxed<std::uint32_t> snapshots_wanted;
+  // Of a cache attempt's `count`: PyTorch then succeeded, or gave up, which is another event.
+  Relaxed<std::uint64_t> recovered;
+  Relaxed<std::uint64_t> superseded;
   InsideFacts facts;
   std::array<Follower, kFollowers> followers;
 

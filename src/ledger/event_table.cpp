@@ -91,7 +91,7 @@ void RetryWatch::note_success(Space space, SiteId site, std::uint64_t bytes) {
 
 bool RetryWatch::Pending::resembles(Space space, std::uint64_t success_bytes) const {
   // A retry may ask for less, but the error message that the same function builds is no retry.
-  return open && space == event->key.space && success_bytes >= bytes / 16 &&
+  return open && space == event->key.retry_space() && success_bytes >= bytes / 16 &&
          success_bytes / 2 <= bytes;
 }
 

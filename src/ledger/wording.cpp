@@ -31,14 +31,16 @@ void write_headline(TextWriter& out, std::string_view process, int pid, std::str
   } else {
     out << Printable{call} << " failed: ";
   }
+  // Creating a context, for one, asks for no size.
+  const bool has_size = request.bytes() != 0 || error.code == 0;
   if (request.overflows()) {
     out << request.count << " x " << request.size << " bytes (over " << Bytes{UINT64_MAX} << ')';
-  } else {
+  } else if (has_size) {
     out << request.bytes() << " bytes (" << Bytes{request.bytes()} << ')';
   }
   if (error.code != 0) {
-    out << ": " << Printable{error.name} << " (" << error.code << ", " << Printable{error.text}
-        << ')';
+    out << (has_size ? ": " : "") << Printable{error.name} << " (" << error.code << ", "
+        << Printable{error.text} << ')';
   }
 }
 
@@ -51,8 +53,12 @@ void write_usage_heading(TextWriter& out) {
   out << '\n';
 }
 
-void write_usage_rows(TextWriter& out, std::string_view space, const SpaceUsage& usage) {
+void write_usage_total(TextWriter& out, std::string_view space, const SpaceUsage& usage) {
   write_usage_row(out, "  ", space, usage.all);
+}
+
+void write_usage_rows(TextWriter& out, std::string_view space, const SpaceUsage& usage) {
+  write_usage_total(out, space, usage);
   write_usage_row(out, "    ", "large", usage.large);
   write_usage_row(out, "    ", "small", usage.small);
 }

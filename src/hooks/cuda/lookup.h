@@ -11,51 +11,60 @@
 
 namespace memwatch::hooks::cuda {
 
-// Python loads the runtime locally, and two versions may be in one process, so the answer depends
-// on the caller. It is cached for each calling address until a module is unloaded.
-template <class Function>
-class Lookup {
+// Only a module with an id moves the epoch when it is unloaded.
+inline ledger::ModuleId module_at(const void* address) {
+  return capture::lasting.code.modules.find(reinterpret_cast<std::uintptr_t>(address));
+}
+
+// An address that was looked up, which is good until a module is unloaded. The seal ties it to its
+// key, so a torn entry is a miss.
+class Remembered {
  public:
-  constexpr explicit Lookup(const char* name) : name_(name) {}
+  // search() gives a Definition. Absence is remembered only if it names the object that lacks it.
+  void* get(std::uint64_t key, const auto& search) {
+    const std::uint64_t sealed_key =
+        hash_step(key + 1, capture::lasting.last_epoch.load(std::memory_order_relaxed) + 1);
+    const std::uintptr_t known = address_.get();
+    if (seal_.get() == hash_step(sealed_key, known)) return reinterpret_cast<void*>(known);
 
-  // Null when no loaded object defines it.
-  Function* for_caller(const void* caller) {
-    const std::uint64_t key =
-        hash_step(reinterpret_cast<std::uintptr_t>(caller) * kHashMultiplier,
-                  capture::lasting.last_epoch.load(std::memory_order_relaxed));
-    Entry& entry = entries_[key >> (64 - kCacheBits)];
-    std::uintptr_t address = entry.address.get();
-    if (address == 0 || entry.seal.get() != hash_step(key, address)) {
-      address = reinterpret_cast<std::uintptr_t>(search(caller));
-      entry.address.set(address);
-      entry.seal.set(hash_step(key, address));
-    }
-    return reinterpret_cast<Function*>(address);
-  }
-
- private:
-  static constexpr unsigned kCacheBits = 6;
-
-  // The seal ties the address to its key, so a torn entry is a miss.
-  struct Entry {
-    ledger::Relaxed<std::uintptr_t> address;
-    ledger::Relaxed<std::uint64_t> seal;
-  };
-
-  void* search(const void* caller) const {
     const sys::ErrnoKept errno_kept;
     capture::ensure_started();
-    // Another preloaded tool stands in for every version, as memwatch does.
-    const capture::Definition next = capture::find_next(name_);
-    const capture::Definition found =
-        next && !next.versioned ? next : capture::find_for_caller(name_, caller);
-    // Only a module with an id moves the epoch when it is unloaded.
-    if (found) capture::lasting.code.modules.find(reinterpret_cast<std::uintptr_t>(found.address));
+    const capture::Definition found = search();
+    if (found.object == nullptr) return nullptr;
+    module_at(found ? found.address : found.object->l_ld);
+    address_.set(reinterpret_cast<std::uintptr_t>(found.address));
+    seal_.set(hash_step(sealed_key, reinterpret_cast<std::uintptr_t>(found.address)));
     return found.address;
   }
 
-  const char* name_;
-  std::array<Entry, std::size_t{1} << kCacheBits> entries_{};
+ private:
+  ledger::Relaxed<std::uintptr_t> address_{};
+  ledger::Relaxed<std::uint64_t> seal_{};
+};
+
+// What a call of `name` would reach without memwatch. Python loads the runtime locally, and two
+// versions may be in one process, so the answer depends on the caller.
+class Lookup {
+ public:
+  // Null when no loaded object defines it.
+  template <class Pointer>
+  Pointer find(const char* name, const void* caller) {
+    return reinterpret_cast<Pointer>(address_of(name, caller));
+  }
+
+ private:
+  static constexpr unsigned kCacheBits = 4;
+
+  [[gnu::noinline]] void* address_of(const char* name, const void* caller) {
+    const std::uint64_t key = reinterpret_cast<std::uintptr_t>(caller) * kHashMultiplier;
+    return entries_[key >> (64 - kCacheBits)].get(key, [&] {
+      // Another preloaded tool stands in for every version, as memwatch does.
+      const capture::Definition next = capture::find_next(name);
+      return next && !next.versioned ? next : capture::find_for_caller(name, caller);
+    });
+  }
+
+  std::array<Remembered, std::size_t{1} << kCacheBits> entries_{};
 };
 
 }  // namespace memwatch::hooks::cuda

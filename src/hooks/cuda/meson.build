@@ -1,4 +1,12 @@
 hook_sources += files(
-  'device.cpp',
-  'runtime.cpp',
+  'api_call.cpp',
+  'array_size.cpp',
+  'contexts.cpp',
+  'dlsym.cpp',
+  'driver.cpp',
+  'entry_points.cpp',
+  'holdings.cpp',
+  'pins.cpp',
+  'torch.cpp',
+  'virtual_memory.cpp',
 )

@@ -6,7 +6,7 @@
 namespace memwatch::report {
 
 Diagnosis diagnose(const FailureFacts& facts) {
-  return ledger::is_device(facts.space) ? diagnose_device(facts) : diagnose_host(facts);
+  return ledger::is_cuda(facts.space) ? diagnose_device(facts) : diagnose_host(facts);
 }
 
 }  // namespace memwatch::report

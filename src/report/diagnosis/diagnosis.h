@@ -12,11 +12,14 @@ namespace memwatch::report {
 struct FailureFacts {
   Space space{};
   ledger::Request request;
-  int error_code = 0;            // An errno on the heap, a cudaError on a device.
+  int error_code = 0;            // An errno on the host, or CUDA's number.
   std::uint64_t live_bytes = 0;  // In that space.
   bool glibc_malloc = true;
   InsideFigures inside;
   SystemFacts system;
+  std::map<Space, SpaceUsage> memory;
+  ledger::Purpose purpose{};
+  std::optional<DeviceState> device;  // For a shortage on one.
 };
 
 Diagnosis diagnose(const FailureFacts& facts);

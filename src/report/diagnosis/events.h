@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ledger/event_record.h"
+#include "report/diagnosis/device_state.h"
 #include "report/snapshot.h"
 
 namespace memwatch::report {
@@ -13,12 +14,17 @@ namespace memwatch::report {
 struct InsideFigures {
   std::uint64_t memwatch_bytes = 0;
   std::uint64_t malloc_bytes = 0;
-  std::uint64_t device_free_bytes = 0;
-  std::uint64_t device_total_bytes = 0;
 };
 
 // The record's offset in its ledger.
 using EventId = std::size_t;
+
+struct PinTotal {
+  SiteId site;
+  std::uint64_t blocks;
+  std::uint64_t block_bytes;
+  std::uint64_t idle_bytes;
+};
 
 struct EventTotal {
   EventId id = 0;
@@ -35,7 +41,12 @@ struct EventTotal {
   bool quiet = false;  // Likely to be retried, so not printed as it happens.
   InsideFigures inside;
   std::vector<std::pair<SiteId, std::uint64_t>> followers;
+  ledger::Purpose purpose{};
+  std::uint64_t recovered = 0;        // Retries that PyTorch is known to have made.
+  std::optional<DeviceState> device;  // As the process saw it, for a shortage on one.
+  std::vector<PinTotal> pins;
 };
+
 // In the order of their latest occurrence.
 std::vector<EventTotal> read_events(const LedgerView& view);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "report/diagnosis/nvml.h"
+
 namespace memwatch::report {
 namespace {
 
@@ -29,29 +31,41 @@ void gather_evidence(EvidenceLog& log, int pid, const EventTotal& event, const S
   if (event.error_code == 0) return;
 
   gathered.system = read_system_facts(pid);
+  // PyTorch retries in the middle of a healthy run, which should not wait for NVML.
+  if (event.device && !event.quiet) gathered.device_users = ask_nvml(event.device->uuid);
   gathered.holders = now;
   auto& sites = gathered.holders.sites;
   std::erase_if(sites, [&](const SiteTotal& site) {
-    return site.space != event.space || site.figures.live_bytes == 0;
+    return !competes_with(site.space, event.space) || site.figures.live_bytes == 0;
   });
   std::ranges::sort(sites, std::greater(),
                     [](const SiteTotal& site) { return site.figures.live_bytes; });
   trim_old_evidence(log);
 }
 
-Diagnosis diagnosis_of(const EventTotal& event, const EvidenceLog& log, const LedgerView& view) {
+FailureFacts facts_of(const EventTotal& event, const EvidenceLog& log, const LedgerView& view) {
   FailureFacts facts;
   facts.space = event.space;
   facts.request = event.request;
   facts.error_code = event.error_code;
   facts.glibc_malloc = view.header().allocator == ledger::Allocator::kGlibc;
   facts.inside = event.inside;
-  if (const auto found = log.find(event.id); found != log.end()) {
-    facts.system = found->second.system;
-    const auto& memory = found->second.holders.memory;
-    if (memory.contains(event.space)) facts.live_bytes = memory.at(event.space).all.live_bytes;
+  facts.purpose = event.purpose;
+  facts.device = event.device;
+  const auto found = log.find(event.id);
+  if (found == log.end()) return facts;
+  const Evidence& evidence = found->second;
+  facts.system = evidence.system;
+  facts.memory = evidence.holders.memory;
+  facts.live_bytes = live_bytes_in(facts.memory, event.space);
+  if (facts.device) {
+    apportion(*facts.device, facts.live_bytes, evidence.device_users, view.header().pid);
   }
-  return diagnose(facts);
+  return facts;
+}
+
+Diagnosis diagnosis_of(const EventTotal& event, const EvidenceLog& log, const LedgerView& view) {
+  return diagnose(facts_of(event, log, view));
 }
 
 }  // namespace memwatch::report

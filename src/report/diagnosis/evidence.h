@@ -14,7 +14,8 @@ struct Evidence {
   std::uint32_t snapshots_taken = 0;
   std::chrono::steady_clock::time_point taken_at;
   SystemFacts system;
-  Snapshot holders;                // Sites of the failed space that hold something, heaviest first.
+  std::optional<DeviceUsers> device_users;
+  Snapshot holders;  // Sites that competed with it and hold something, heaviest first.
   std::optional<Verdict> printed;  // The verdict that the log already has.
 };
 
@@ -23,6 +24,7 @@ using EvidenceLog = std::map<EventId, Evidence>;
 // Reads /proc and keeps the holders among `now`, for an event that has just happened.
 void gather_evidence(EvidenceLog& log, int pid, const EventTotal& event, const Snapshot& now);
 
+FailureFacts facts_of(const EventTotal& event, const EvidenceLog& log, const LedgerView& view);
 Diagnosis diagnosis_of(const EventTotal& event, const EvidenceLog& log, const LedgerView& view);
 
 }  // namespace memwatch::report

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ledger/event_record.h"
+#include "report/diagnosis/device_state.h"
 #include "report/site.h"
 
 namespace memwatch::report {
@@ -22,6 +23,9 @@ enum class Verdict : std::uint8_t {
   kCgroupLimit,
   kHostFull,
   kDeviceFull,
+  kDeviceShared,
+  kFragmentation,
+  kFrameworkLimit,
   kNotMemory,
   kUnknown,
 };
@@ -45,6 +49,14 @@ struct Event {
   Stack frames;
 };
 
+// Tensors that keep PyTorch from giving back the segments that they are in.
+struct Pin {
+  Stack frames;
+  std::uint64_t blocks = 0;
+  std::uint64_t block_bytes = 0;
+  std::uint64_t idle_bytes = 0;  // Their share of those segments' unused bytes.
+};
+
 struct Failure : Event {
   int error_code = 0;
   std::string error;
@@ -56,7 +68,16 @@ struct Failure : Event {
   std::map<Space, SpaceUsage> memory;
   std::uint64_t rss_bytes = 0;
   std::vector<Site> holders;  // One for each row, heaviest first.
+  std::optional<DeviceState> device;
+  std::vector<Pin> pins;  // For fragmentation; the worst first.
+
+  // What the holders' shares are of.
+  [[nodiscard]] std::uint64_t held_bytes() const;
 };
+
+// Whether blocks in `holder` take room from a request in `wanted`.
+bool competes_with(Space holder, Space wanted);
+std::uint64_t live_bytes_in(const std::map<Space, SpaceUsage>& memory, Space space);
 
 std::string_view name_of(Verdict verdict);
 std::string_view name_of(Outcome outcome);

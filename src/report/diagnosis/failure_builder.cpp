@@ -23,6 +23,11 @@ std::string source_identity(const Failure& failure) {
   return identity;
 }
 
+bool is_segment(const Site& site) {
+  return is_device(site.space) && !site.frames.empty() &&
+         site.frames[0]->module.starts_with(ledger::kCacheModule);
+}
+
 Outcome outcome_of(const Failure& failure, bool carried_on) {
   if (failure.retries == failure.count) return Outcome::kRetried;
   return carried_on ? Outcome::kSurvived : Outcome::kUnresolved;
@@ -33,7 +38,7 @@ void advise_on_holders(Failure& failure) {
   Diagnosis& diagnosis = failure.diagnosis;
   if (!diagnosis.holders_matter || failure.holders.empty()) return;
   const Site& top = failure.holders[0];
-  const std::uint64_t live = failure.memory[failure.space].all.live_bytes;
+  const std::uint64_t live = failure.held_bytes();
   if (top.frames.empty() || top.figures.live_bytes < live / 3 ||
       top.figures.live_bytes < failure.request.bytes()) {
     return;
@@ -60,7 +65,9 @@ Failure FailureBuilder::failure(const EventTotal& total) {
   failure.error_code = total.error_code;
   failure.error = total.error;
   failure.error_text = total.error_text;
-  failure.diagnosis = diagnosis_of(total, evidence_, view_);
+  const FailureFacts facts = facts_of(total, evidence_, view_);
+  failure.diagnosis = diagnose(facts);
+  failure.device = facts.device;
   failure.retries = count_retries(total, failure.frames);
   failure.outcome = outcome_of(failure, carried_on_);
   return failure;
@@ -73,12 +80,30 @@ Failure FailureBuilder::diagnosed_failure(const EventTotal& total) {
   const Evidence& evidence = found->second;
   diagnosed.memory = evidence.holders.memory;
   diagnosed.rss_bytes = evidence.system.rss_bytes;
-  diagnosed.holders = merge_by_name(symbols_.resolve(evidence.holders.sites));
+  std::vector<Site> holders = symbols_.resolve(evidence.holders.sites);
+  // The tensors stand for the segments that they are in.
+  if (total.device && total.device->cache_reserved_bytes != 0) std::erase_if(holders, is_segment);
+  diagnosed.holders = merge_by_name(holders);
   std::ranges::stable_sort(diagnosed.holders, std::greater(),
                            [](const Site& site) { return site.figures.live_bytes; });
   diagnosed.holders.resize(std::min(diagnosed.holders.size(), kHoldersKept));
+  if (diagnosed.diagnosis.verdict == Verdict::kFragmentation) diagnosed.pins = pins_of(total);
   advise_on_holders(diagnosed);
   return diagnosed;
+}
+
+std::vector<Pin> FailureBuilder::pins_of(const EventTotal& total) {
+  std::map<std::string, Pin> by_name;
+  for (const PinTotal& part : total.pins) {
+    const Stack frames = symbols_.stack_of(part.site);
+    Pin& pin = by_name[call_site_name(frames)];
+    pin = {frames, pin.blocks + part.blocks, pin.block_bytes + part.block_bytes,
+           pin.idle_bytes + part.idle_bytes};
+  }
+  std::vector<Pin> pins;
+  for (auto& [name, pin] : by_name) pins.push_back(std::move(pin));
+  std::ranges::stable_sort(pins, std::greater(), &Pin::idle_bytes);
+  return pins;
 }
 
 std::vector<Failure> FailureBuilder::failures() {
@@ -104,7 +129,7 @@ std::vector<Failure> FailureBuilder::failures() {
 
 // Each follower counts all the failures before its latest success, so they do not add up.
 std::uint64_t FailureBuilder::count_retries(const EventTotal& total, const Stack& frames) {
-  std::uint64_t retries = 0;
+  std::uint64_t retries = total.recovered;
   for (const auto& [site, followed] : total.followers) {
     const bool same_stack = site == total.site && !frames.empty();
     if (same_stack || is_same_calling_code(frames, symbols_.stack_of(site))) {

@@ -29,6 +29,7 @@ class FailureBuilder {
   std::vector<Failure> failures();
 
  private:
+  std::vector<Pin> pins_of(const EventTotal& total);
   std::uint64_t count_retries(const EventTotal& total, const Stack& frames);
 
   const LedgerView& view_;

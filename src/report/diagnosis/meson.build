@@ -1,5 +1,6 @@
 report_sources += files(
   'device_diagnosis.cpp',
+  'device_state.cpp',
   'devices.cpp',
   'diagnosis.cpp',
   'events.cpp',
@@ -7,5 +8,6 @@ report_sources += files(
   'failure.cpp',
   'failure_builder.cpp',
   'host_diagnosis.cpp',
+  'nvml.cpp',
   'size_diagnosis.cpp',
 )

@@ -1,6 +1,7 @@
 #include "report/render/event_text.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ledger/wording.h"
 #include "report/render/holders_text.h"
@@ -12,6 +13,7 @@ namespace memwatch::report {
 namespace {
 
 constexpr std::size_t kStackLines = 4;
+constexpr std::size_t kPinsShown = 3;
 
 std::string headline(const Process& process, const Event& event, const ledger::Error& error) {
   TextBuffer<512> line;
@@ -20,15 +22,7 @@ std::string headline(const Process& process, const Event& event, const ledger::E
 }
 
 std::string stack_lines(const Stack& stack) {
-  const auto is_own = [](const auto& frame) { return !frame->plumbing; };
-  const bool all_plumbing = std::ranges::none_of(stack, is_own);
-  std::vector<std::string> pieces;
-  for (const auto& frame : stack) {
-    if (!all_plumbing && !is_own(frame)) continue;
-    std::string piece = (pieces.empty() ? "" : "< ") + frame_text(*frame);
-    // Recursion would crowd out the callers.
-    if (pieces.empty() || piece != pieces.back()) pieces.push_back(std::move(piece));
-  }
+  std::vector<std::string> pieces = stack_pieces(stack);
   if (pieces.empty()) pieces.emplace_back("unknown: memwatch had no room for the stack");
   return labelled_pieces("at", pieces, kStackLines);
 }
@@ -50,7 +44,8 @@ std::string cause_lines(const Diagnosis& diagnosis) {
 std::string totals_lines(const Failure& failure) {
   std::vector<std::string> pieces;
   for (const auto& [space, usage] : failure.memory) {
-    if (space != Space::kHeap && space != failure.space) continue;
+    if (!is_host(space) && space != failure.space) continue;
+    if (space == Space::kMapped && space != failure.space && usage.all.live_bytes == 0) continue;
     pieces.push_back(fmt::format(
         "{} {} live in {}, peak {};", to_text(space), size_text(usage.all.live_bytes),
         counted(Figures::at_least_zero(usage.all.allocations - usage.all.frees), "block"),
@@ -65,14 +60,23 @@ std::string totals_lines(const Failure& failure) {
   return labelled_pieces("totals", pieces, 2);
 }
 
+std::string pin_lines(const std::vector<Pin>& pins) {
+  if (pins.empty()) return {};
+  std::string out = fmt::format("  pinning {:>8} {:>11}  call site\n", "unused", "blocks");
+  for (const Pin& pin : pins | std::views::take(kPinsShown)) {
+    out +=
+        table_row(fmt::format("{:>18} {:>11}", size_text(pin.idle_bytes), count_text(pin.blocks)),
+                  call_site_name(pin.frames), fmt::format("({} live)", size_text(pin.block_bytes)));
+  }
+  return out;
+}
+
 }  // namespace
 
 std::string failure_text(const Process& process, const Failure& failure, const Options& options) {
-  const auto usage = failure.memory.find(failure.space);
-  const std::uint64_t live_bytes = usage == failure.memory.end() ? 0 : usage->second.all.live_bytes;
   return headline(process, failure, {failure.error_code, failure.error, failure.error_text}) +
          cause_lines(failure.diagnosis) + stack_lines(failure.frames) + totals_lines(failure) +
-         holder_lines(failure.holders, live_bytes, options) +
+         holder_lines(failure.holders, failure.held_bytes(), options) + pin_lines(failure.pins) +
          labelled("next", failure.diagnosis.next);
 }
 

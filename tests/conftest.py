@@ -47,25 +47,17 @@ def clean_env():
 
 
 @pytest.fixture
-def watch(library, clean_env, tmp_path):
-    """watch(program, arguments..., env={}, limits={resource.RLIMIT_AS: n}, TOP=3) -> Run"""
+def unwatched(clean_env, tmp_path):
+    """unwatched(program, arguments..., env={}, limits={resource.RLIMIT_AS: n}) -> Run"""
 
-    def run(*command, env=None, limits=None, timeout=120, **options):
-        report = Path(tempfile.mkdtemp(dir=tmp_path)) / "report.json"
-        variables = {"JSON": report, **options}
-
+    def run(*command, env=None, limits=None, timeout=120):
         def set_limits():
-            for which, value in (limits or {}).items():
+            for which, value in {resource.RLIMIT_CORE: 0, **(limits or {})}.items():
                 resource.setrlimit(which, (value, value))
 
         done = subprocess.run(
             [str(word) for word in command],
-            env={
-                **clean_env,
-                "LD_PRELOAD": str(library),
-                **{f"MEMWATCH_{name}": str(value) for name, value in variables.items()},
-                **{name: str(value) for name, value in (env or {}).items()},
-            },
+            env={**clean_env, **{name: str(value) for name, value in (env or {}).items()}},
             cwd=tmp_path,
             preexec_fn=set_limits,
             stdin=subprocess.DEVNULL,
@@ -75,7 +67,24 @@ def watch(library, clean_env, tmp_path):
             timeout=timeout,
             check=False,
         )
-        written = json.loads(report.read_text()) if report.exists() else None
-        return Run(done.returncode, done.stdout, done.stderr, written)
+        return Run(done.returncode, done.stdout, done.stderr, None)
+
+    return run
+
+
+@pytest.fixture
+def watch(library, unwatched, tmp_path):
+    """As unwatched, with the library preloaded. Other keywords are options, as in TOP=3."""
+
+    def run(*command, env=None, limits=None, timeout=120, **options):
+        report = Path(tempfile.mkdtemp(dir=tmp_path)) / "report.json"
+        variables = {
+            "LD_PRELOAD": library,
+            **{f"MEMWATCH_{name}": value for name, value in {"JSON": report, **options}.items()},
+            **(env or {}),
+        }
+        done = unwatched(*command, env=variables, limits=limits, timeout=timeout)
+        done.report = json.loads(report.read_text()) if report.exists() else None
+        return done
 
     return run

@@ -1,0 +1,139 @@
+"""What the library needs and exports, its header, and how it fares when installed or alone."""
+
+import json
+import re
+import resource
+import subprocess
+
+import pytest
+from reports import MIB, PROGRAMS, diagnosis, headlines, heap_rows, line_of, site_rows, summaries
+
+HEAP_HOOKS = {
+    *"malloc calloc realloc reallocarray free".split(),
+    *"posix_memalign aligned_alloc memalign valloc pvalloc".split(),
+}
+OTHER_EXPORTS = re.compile(
+    r"""_Z(nw|na|dl|da).* | memwatch_.* | cu[A-Z].* | cuda[A-Z].* | _ZN3c10.* | dlsym
+      | _exit | _Exit | quick_exit | m(un|re)?map(64)? | wait.* | f?exec.* | pthread_create""",
+    re.VERBOSE,
+)
+
+
+def output_of(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def test_the_library_needs_only_libc(library):
+    needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", output_of("readelf", "-d", library)))
+    assert needed - {"ld-linux-x86-64.so.2"} == {"libc.so.6"}
+
+
+def test_the_library_exports_only_hooks_and_its_api(library):
+    names = set(output_of("nm", "-D", "--defined-only", "-j", library).split())
+    assert HEAP_HOOKS <= names
+    assert len([name for name in names if re.match("_Z(nw|na|dl|da)", name)]) == 20
+    assert [name for name in names - HEAP_HOOKS if not OTHER_EXPORTS.fullmatch(name)] == []
+
+
+def test_the_header_with_the_library(watch, programs):
+    run = watch(programs.api)
+    assert json.loads(run.out) == {
+        **{"watched": 2, "unknown": 0, "reported": 1, "dlerror": 0},
+        **{"live": 1234, "peak": 5_000_000, "allocated": 5_001_234, "freed": 5_000_000},
+        **{"allocations": 2, "frees": 1},
+    }
+    asked_for = run.err.partition("before the report\n")[2].partition("after the report\n")[0]
+    assert "main (api.c:" in site_rows(asked_for)[0]
+    assert summaries(run.err) == 2
+
+
+def test_the_header_without_the_library(unwatched, programs):
+    run = unwatched(programs.api)
+    assert (run.status, run.err) == (0, "before the report\nafter the report\n")
+    assert set(json.loads(run.out).values()) == {0}
+
+
+def test_installed_into_a_prefix(watch, build, tmp_path):
+    stage = tmp_path / "stage"
+    output_of("meson", "install", "-C", build, "--no-rebuild", "--destdir", stage)
+    files = {path.name: path for path in stage.rglob("*") if path.is_file()}
+    assert set(files) == {"libmemwatch.so", "memwatch", "memwatch.h"}
+    include = files["memwatch.h"].parents[1]
+    flags = ["-g", "-Wall", "-Wextra", "-Werror", "-xc++", f"-I{include}"]
+    output_of("c++", *flags, PROGRAMS / "api.c", "-o", tmp_path / "api")
+    run = watch("./api", env={"LD_PRELOAD": files["libmemwatch.so"]})
+    assert "main (api.c:" in site_rows(run.err)[0]
+
+
+@pytest.mark.parametrize("way", ["relative", "link", "search_path"])
+def test_the_watcher_is_found_however_the_library_is_named(watch, programs, library, tmp_path, way):
+    (tmp_path / "build").symlink_to(library.parent)
+    (tmp_path / "link.so").symlink_to(library)
+    env = {
+        "relative": {"LD_PRELOAD": "build/libmemwatch.so"},
+        "link": {"LD_PRELOAD": tmp_path / "link.so"},
+        "search_path": {"LD_PRELOAD": "libmemwatch.so", "LD_LIBRARY_PATH": library.parent},
+    }[way]
+    assert "shop::innermost" in site_rows(watch(programs.names, env=env).err)[0]
+
+
+def test_memwatch_does_not_watch_itself(watch, build):
+    run = watch(build / "memwatch", "--version")
+    assert (run.status, run.err, run.report) == (0, "", None)
+
+
+def test_alone_it_prints_the_headline_totals_and_top_sites(watch, programs, lone_library):
+    limits = {resource.RLIMIT_AS: 96 * MIB}
+    run = watch(
+        programs.failures, "tiny_blocks", 16, env={"LD_PRELOAD": lone_library}, limits=limits
+    )
+    assert (run.status, summaries(run.err)) == (1, 1)
+    assert "malloc failed: 16 bytes (16 B): ENOMEM (12, " in headlines(run.err)[0]
+    assert int(heap_rows(run.err)["heap"][4].replace(",", "")) >= int(run.out)
+    assert "watcher" in run.err
+    assert "MEMWATCH_JSON" in run.err
+
+    top = site_rows(run.err)[0]
+    assert f"{int(run.out):,}" in top
+    offset = re.search(r"failures\+(0x\w+)", top)[1]
+    place = output_of("addr2line", "-e", programs.failures, offset)
+    assert f"failures.cpp:{line_of('failures.cpp', 'tiny_blocks')}" in place
+    assert f"failures+{offset}" in diagnosis(run.err[: run.err.index("memwatch: summary")])
+
+
+def test_alone_its_figures_are_the_watchers(watch, programs, lone_library):
+    command = (programs.figures, "phases", MIB)
+    alone = watch(*command, env={"LD_PRELOAD": lone_library})
+    assert heap_rows(alone.err) == heap_rows(watch(*command).err)
+
+
+@pytest.mark.parametrize(
+    "scenario", ["by_posix_exit", "by_closing_everything", "forked", "spawned"]
+)
+def test_alone_it_summarises_at_most_once(watch, programs, lone_library, scenario):
+    run = watch(programs.lifecycle, scenario, env={"LD_PRELOAD": lone_library})
+    # With every descriptor closed there is nowhere left to write.
+    assert summaries(run.err) == (0 if scenario == "by_closing_everything" else 1)
+
+
+def test_alone_it_summarises_ls(watch, lone_library):
+    assert summaries(watch("ls", env={"LD_PRELOAD": lone_library}).err) == 1
+
+
+def test_alone_it_keeps_out_of_reused_descriptors(watch, programs, lone_library, tmp_path):
+    run = watch(programs.hazards, "reuses_descriptors", "data", env={"LD_PRELOAD": lone_library})
+    assert (run.status, (tmp_path / "data").read_text()) == (0, "data\n")
+
+
+def test_alone_a_million_failures_do_not_flood(watch, programs, lone_library):
+    run = watch(programs.failures, "million", env={"LD_PRELOAD": lone_library})
+    assert len(run.err.splitlines()) < 40
+    assert "1,000,000" in run.err
+
+
+def test_a_watcher_that_cannot_run(watch, programs, lone_library):
+    broken = lone_library.replace("libmemwatch.so", "memwatch")
+    output_of("cp", "/bin/false", broken)
+    run = watch(programs.hazards, "allocate_and_fail", env={"LD_PRELOAD": lone_library})
+    assert (run.status, summaries(run.err)) == (0, 1)
+    assert headlines(run.err)

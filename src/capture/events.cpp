@@ -13,8 +13,12 @@ using namespace ledger;
 
 // The C++ runtime repeats the call that the operator new hook has just reported.
 constexpr std::size_t kRepeatDepth = 2;
+// Until it has reported one, a hook on the stack is only forwarding, as to a program's own
+// operator.
+constinit std::atomic<bool> operator_new_has_failed{false};
 
 bool is_repeat(Stack stack) {
+  if (!operator_new_has_failed.load(std::memory_order_relaxed)) return false;
   return std::ranges::any_of(stack.first(std::min(stack.size(), kRepeatDepth)), [](Frame frame) {
     return !is_python(frame) && frame.module() != kNoModule &&
            lasting.code.modules.get(frame.module()).is_memwatch;
@@ -82,6 +86,7 @@ EventRecord* record_event(const Event& event) {
 
 void record_failure(Call call, Space space, const Request& request, const Error& error,
                     FactFinder find_facts) {
+  if (std::string_view(call.name).starts_with("operator new")) operator_new_has_failed.store(true);
   record_event({call, space, request, error, find_facts});
 }
 

@@ -85,9 +85,9 @@ struct EventRecord {
   Relaxed<std::uint64_t> element_count;
   Relaxed<std::uint64_t> alignment;
   Relaxed<std::uint32_t> snapshots_wanted;
-  // Of a cache attempt's `count`: PyTorch then succeeded, or gave up, which is another event.
+  // Of a cache attempt's `count`, those after which PyTorch succeeded. When it gives up instead,
+  // the attempt is taken out of `count`, and becomes an event of its own.
   Relaxed<std::uint64_t> recovered;
-  Relaxed<std::uint64_t> superseded;
   InsideFacts facts;
   std::array<Follower, kFollowers> followers;
 

@@ -31,18 +31,27 @@ constexpr const char* kCallName = "PyTorch allocator";
 constinit Lookup real_report_usage;
 constinit Lookup real_report_out_of_memory;
 
-// The first refusal of the request that this thread is in. Null again when PyTorch says how it
-// ended.
+// The first refusal of the request that this thread is in. PyTorch may leave a request by another
+// exception, and never say how it ended, so what follows has to fit it.
 struct Attempt {
   ledger::EventRecord* event;
   std::uint64_t bytes;
   std::uint32_t generation;
+  std::uint32_t refusals;
+
+  [[nodiscard]] bool is_open() const {
+    return event != nullptr && generation == capture::process.generation;
+  }
+
+  // An expandable segment is asked for a page at a time, whatever the tensor's size.
+  [[nodiscard]] bool may_be_for(std::uint64_t tensor_bytes) const {
+    constexpr std::uint64_t kMostRounding = 64 * kMiB;
+    return is_open() &&
+           (field_text(event->key.call) == "cuMemCreate" ||
+            std::max(bytes, tensor_bytes) - std::min(bytes, tensor_bytes) <= kMostRounding);
+  }
 };
 constinit thread_local Attempt attempt{};
-
-ledger::EventRecord* open_attempt() {
-  return attempt.generation == capture::process.generation ? attempt.event : nullptr;
-}
 
 void note_usage(capture::Call call, std::uint64_t address, std::int64_t change,
                 std::uint64_t allocated, Device device) {
@@ -56,10 +65,9 @@ void note_usage(capture::Call call, std::uint64_t address, std::int64_t change,
     if (Holding* tensor = holdings->table.hide(Kind::kTensor, address)) holdings->discard(*tensor);
     return;
   }
-  if (ledger::EventRecord* refusal = open_attempt()) {
-    refusal->recovered.add(1);
+  if (const Attempt ended = std::exchange(attempt, {}); ended.may_be_for(change)) {
+    ended.event->recovered.add(1);
     record->cache.retries.add(1);
-    attempt = {};
   }
   holdings->add(
       call, {Kind::kTensor, address, cache_in(device.space()), static_cast<std::uint64_t>(change)});
@@ -71,18 +79,18 @@ void note_out_of_memory(capture::Call call, std::uint64_t bytes, Device device) 
   if (ledger::DeviceRecord* record = holdings->device(device.space())) {
     record->cache.out_of_memory.add(1);
   }
-  ledger::EventRecord* refusal = open_attempt();
-  const std::uint64_t segment_bytes = std::exchange(attempt, {}).bytes;
-  if (refusal == nullptr) {
+  const Attempt ended = std::exchange(attempt, {});
+  ledger::EventRecord* refusal = ended.event;
+  if (!ended.is_open()) {
     record_refusal(call, device.space(), {bytes},
                    {CUDA_ERROR_OUT_OF_MEMORY, "OutOfMemoryError", "out of memory"},
                    Purpose::kCacheLimit);
     return;
   }
-  refusal->superseded.add(1);
+  refusal->count.add(-1);
   // A segment may be bigger than its tensor, or one page of it.
   record_refusal(
-      {refusal->key.call.data(), call.frame}, device.space(), {std::max(bytes, segment_bytes)},
+      {refusal->key.call.data(), call.frame}, device.space(), {std::max(bytes, ended.bytes)},
       {refusal->key.error, field_text(refusal->error_name), field_text(refusal->error_text)},
       Purpose::kCacheRefused);
 }
@@ -107,9 +115,11 @@ bool reports_outcome(const void* caller) {
 
 void note_refusal(capture::Call call, Space space, std::uint64_t bytes,
                   const ledger::Error& error) {
-  if (open_attempt() != nullptr) return;
+  // It tries once, again after freeing oversized blocks, and again after freeing all of them.
+  constexpr std::uint32_t kMostTries = 3;
+  if (attempt.is_open() && attempt.bytes == bytes && ++attempt.refusals <= kMostTries) return;
   attempt = {record_refusal(call, space, {bytes}, error, Purpose::kCacheAttempt), bytes,
-             capture::process.generation};
+             capture::process.generation, 1};
 }
 
 // Both are forwarded, or PyTorch's own profiler would lose its events.

@@ -121,12 +121,15 @@ std::optional<Diagnosis> check_idle_bytes(const FailureFacts& facts, const Devic
   const bool is_torch =
       facts.purpose == Purpose::kCacheAttempt || facts.purpose == Purpose::kCacheRefused;
   if (explains(cached) && is_torch) {
+    const bool is_expandable = facts.call == "cuMemCreate";
     return shortage(
         Verdict::kFragmentation,
-        fmt::format("PyTorch has {} cached but unused, in pieces that are all too small",
+        fmt::format("PyTorch has {} cached but unused, in pieces that are too small or "
+                    "belong to other streams or graphs",
                     size_text(cached)),
-        "set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or make long-lived "
-        "tensors before temporary ones");
+        fmt::format(
+            "{}make long-lived tensors before temporary ones",
+            is_expandable ? "" : "set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or "));
   }
   if (explains(cached)) {
     return shortage(
@@ -184,8 +187,7 @@ Diagnosis diagnose_on_device(const FailureFacts& facts, const DeviceState& devic
   if (auto shared = check_others(facts, device, free)) return *shared;
   if (auto idle = check_idle_bytes(facts, device, free)) return *idle;
   return shortage(Verdict::kDeviceFull,
-                  fmt::format("beside what this process holds, the device has no room for {}",
-                              wanted_for(facts.purpose)),
+                  fmt::format("this process has left no room for {}", wanted_for(facts.purpose)),
                   "use a smaller batch or a bigger device", true);
 }
 

@@ -18,6 +18,7 @@ struct FailureFacts {
   InsideFigures inside;
   SystemFacts system;
   std::map<Space, SpaceUsage> memory;
+  std::string call;
   ledger::Purpose purpose{};
   std::optional<DeviceState> device;  // For a shortage on one.
 };

@@ -46,7 +46,7 @@ std::vector<EventTotal> read_events(const LedgerView& view) {
         .error = std::string(field_text(record.error_name)),
         .error_text = std::string(field_text(record.error_text)),
         .request = record.request(),
-        .count = Figures::at_least_zero(record.count.get() - record.superseded.get()),
+        .count = record.count.get(),
         .order = record.order.get(),
         .snapshots_wanted = record.snapshots_wanted.get(),
         .quiet = record.key.purpose == ledger::Purpose::kCacheAttempt,

@@ -32,7 +32,7 @@ void gather_evidence(EvidenceLog& log, int pid, const EventTotal& event, const S
 
   gathered.system = read_system_facts(pid);
   // PyTorch retries in the middle of a healthy run, which should not wait for NVML.
-  if (event.device && !event.quiet) gathered.device_users = ask_nvml(event.device->uuid);
+  if (event.device && !event.quiet) gathered.device_users = ask_nvml(pid, event.device->uuid);
   gathered.holders = now;
   auto& sites = gathered.holders.sites;
   std::erase_if(sites, [&](const SiteTotal& site) {
@@ -50,6 +50,7 @@ FailureFacts facts_of(const EventTotal& event, const EvidenceLog& log, const Led
   facts.error_code = event.error_code;
   facts.glibc_malloc = view.header().allocator == ledger::Allocator::kGlibc;
   facts.inside = event.inside;
+  facts.call = event.call;
   facts.purpose = event.purpose;
   facts.device = event.device;
   const auto found = log.find(event.id);

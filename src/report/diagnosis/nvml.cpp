@@ -2,12 +2,14 @@
 
 #include <dlfcn.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
 #include <csignal>
+#include <fstream>
 #include <span>
 
 #include "base/system.h"
@@ -43,8 +45,24 @@ bool succeeds(void* library, const char* name, Arguments... arguments) {
   return function != nullptr && function(arguments...) == 0;
 }
 
-bool ask(const std::string& uuid, Answer& answer) {
-  void* library = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
+// NVML must match the driver, and containers often have both only on LD_LIBRARY_PATH, which the
+// watcher is started without. Empty for another user's process, which may not choose our code.
+std::string driver_folder(int pid) {
+  const std::string maps_path = "/proc/" + std::to_string(pid) + "/maps";
+  std::ifstream maps(maps_path);
+  struct stat owner{};
+  if (stat(maps_path.c_str(), &owner) != 0 || owner.st_uid != geteuid()) return {};
+  for (std::string line; std::getline(maps, line);) {
+    const std::size_t name = line.rfind("/libcuda.so");
+    if (name != line.npos) return line.substr(line.find('/'), name + 1 - line.find('/'));
+  }
+  return {};
+}
+
+bool ask(int pid, const std::string& uuid, Answer& answer) {
+  constexpr const char* kName = "libnvidia-ml.so.1";
+  void* library = dlopen((driver_folder(pid) + kName).c_str(), RTLD_LAZY);
+  if (library == nullptr) library = dlopen(kName, RTLD_LAZY);
   if (library == nullptr || !succeeds(library, "nvmlInit_v2")) return false;
   void* device = nullptr;
   const auto find = [&](const char* prefix) {
@@ -59,13 +77,14 @@ bool ask(const std::string& uuid, Answer& answer) {
 
 }  // namespace
 
-std::optional<DeviceUsers> ask_nvml(const std::string& uuid) {
+std::optional<DeviceUsers> ask_nvml(int pid, const std::string& uuid) {
   std::array<int, 2> ends{};
   if (uuid.empty() || pipe(ends.data()) != 0) return std::nullopt;
   const sys::Descriptor from_child(ends[0]);
   Answer answer{};
   const pid_t child = fork();
-  if (child == 0) _exit(ask(uuid, answer) && write(ends[1], &answer, sizeof answer) > 0 ? 0 : 1);
+  if (child == 0)
+    _exit(ask(pid, uuid, answer) && write(ends[1], &answer, sizeof answer) > 0 ? 0 : 1);
   close(ends[1]);
   if (child < 0) return std::nullopt;
 

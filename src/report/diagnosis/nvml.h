@@ -9,6 +9,6 @@
 namespace memwatch::report {
 
 // Asks in a child, for a bounded time: NVML starts threads, and hangs when its device does.
-std::optional<DeviceUsers> ask_nvml(const std::string& uuid);
+std::optional<DeviceUsers> ask_nvml(int pid, const std::string& uuid);
 
 }  // namespace memwatch::report

@@ -44,6 +44,12 @@ def test_a_context_takes_only_its_own_memory_with_it(on_mock, route):
     assert on_mock("driver", route, "contexts").out == "7 7 6 2 "
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_live_bytes_follow_the_driver_through_random_calls(on_mock, seed):
+    run = on_mock("driver", "linked", "random_calls", env={"SEED": seed})
+    assert usage(run.root)["cuda:0"][1] > 500
+
+
 def test_a_forked_child_starts_empty(on_mock):
     parent, child = on_mock("mock_shared", "forked").report["processes"]
     assert usage(parent) == {"cuda:0": (MIB, 1, MIB)}

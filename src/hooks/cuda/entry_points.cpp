@@ -19,12 +19,14 @@ enum When : bool { kOutermost, kAlways };
 
 struct Spec {
   const char* name;
-  std::string_view symbol;
+  const char* symbol;
   Level level;
   int version;
   When when;
 
-  [[nodiscard]] constexpr bool per_thread() const { return symbol.ends_with("_ptsz"); }
+  [[nodiscard]] constexpr bool per_thread() const {
+    return std::string_view(symbol).ends_with("_ptsz");
+  }
 };
 
 // One symbol may stand for several functions, as with two runtimes in one process. Each gets a
@@ -58,7 +60,7 @@ struct Entry<Hook, Returned (*)(Arguments...)> {
   }
 
   static Result exported(capture::Call call, Arguments... arguments) {
-    const auto real = lookup.find<Pointer>(Hook::kSpec.symbol.data(), call.caller());
+    const auto real = lookup.find<Pointer>(Hook::kSpec.symbol, call.caller());
     if (real != nullptr) return run(call, real, arguments...);
     // A weak reference finds the export even where there is no CUDA.
     return static_cast<Result>(Hook::kSpec.level == Level::kDriver

@@ -1,8 +1,10 @@
 // driver ROUTE SCENARIO...: uses the driver API, through functions found by that route.
 #include <dlfcn.h>
 
-#include <string>
+#include <random>
+#include <vector>
 
+#include "../mock/settings.h"
 #include "hooks/cuda/nvidia.h"
 #include "scenario.h"
 
@@ -71,13 +73,24 @@ CUmemGenericAllocationHandle create(std::size_t bytes, const CUmemAllocationProp
   return handle;
 }
 
-// Prints cuda:0's live MiB, as memwatch has them.
-void print_live() {
+// On cuda:0, as memwatch has them.
+std::uint64_t live_bytes() {
   std::uint64_t live = 0;
   const auto read = reinterpret_cast<int (*)(const char*, void*, std::size_t)>(
       dlsym(RTLD_DEFAULT, "memwatch_read_totals"));
   read("cuda:0", &live, sizeof live);
-  std::printf("%lu ", live / kMiB);
+  return live;
+}
+
+void print_live() { std::printf("%lu ", live_bytes() / kMiB); }
+
+// Removes a random element.
+template <class Element>
+Element draw(std::vector<Element>& elements, std::mt19937& random) {
+  std::swap(elements[random() % elements.size()], elements.back());
+  const Element drawn = elements.back();
+  elements.pop_back();
+  return drawn;
 }
 
 }  // namespace
@@ -171,6 +184,44 @@ SCENARIO(contexts) {
   print_live();
   CHECK(CU(cuCtxDestroy, _v2, 4000)(context));
   print_live();
+}
+
+// The mock's own count is the model.
+SCENARIO(random_calls) {
+  constexpr std::size_t kPage = 2 * kMiB;
+  std::mt19937 random(std::atoi(std::getenv("SEED")));
+  std::vector<CUdeviceptr> blocks;
+  std::vector<CUdeviceptr> mappings;
+  std::vector<CUmemGenericAllocationHandle> references;
+  use_primary(0);
+  for (int step = 0; step < 3000; ++step) {
+    const unsigned action = random() % 100;
+    if (action < 25) {
+      CHECK(cuMemAlloc_v2(&blocks.emplace_back(), 1 + random() % 4 * kMiB));
+    } else if (action < 45 && !blocks.empty()) {
+      CHECK(cuMemFree_v2(draw(blocks, random)));
+    } else if (action < 55) {
+      references.push_back(create(kPage, on_device(0)));
+    } else if (action < 65 && !references.empty()) {
+      CHECK(cuMemAddressReserve(&mappings.emplace_back(), kPage, 0, 0, 0));
+      CHECK(cuMemMap(mappings.back(), kPage, 0, references[random() % references.size()], 0));
+    } else if (action < 70 && !mappings.empty()) {
+      auto* mapped = reinterpret_cast<void*>(mappings[random() % mappings.size()]);
+      CHECK(cuMemRetainAllocationHandle(&references.emplace_back(), mapped));
+    } else if (action < 87 && !references.empty()) {
+      CHECK(cuMemRelease(draw(references, random)));
+    } else if (action < 99 && !mappings.empty()) {
+      CHECK(cuMemUnmap(draw(mappings, random), kPage));
+    } else if (action == 99) {
+      CHECK(cuDevicePrimaryCtxReset(0));
+      blocks.clear();
+      use_primary(0);
+    }
+    std::size_t free = 0;
+    std::size_t total = 0;
+    CHECK(cuMemGetInfo_v2(&free, &total));
+    EXPECT(live_bytes(), total - free - mock::context_bytes());
+  }
 }
 
 SCENARIO(create_context) { EXPECT(cuCtxCreate_v2(&context, 0, 0), CUDA_ERROR_OUT_OF_MEMORY); }

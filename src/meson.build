@@ -20,6 +20,7 @@ configure_file(
   output: 'config.h',
   configuration: {
     'MEMWATCH_HAS_CUDA': has_cuda.to_int(),
+    'MEMWATCH_LIBDIR': '"@0@"'.format(get_option('libdir')),
     'MEMWATCH_VERSION': '"@0@"'.format(meson.project_version()),
   },
 )
@@ -47,6 +48,7 @@ freestanding_args = [
   '-ffunction-sections',
   '-fdata-sections',
   '-U_GLIBCXX_ASSERTIONS',
+  '-U_FILE_OFFSET_BITS',  # It would rename mmap to mmap64.
 ]
 
 core_sources = [layout_tag]
@@ -92,6 +94,8 @@ capture = static_library(
 
 report_dependencies = [
   source_headers,
+  cxx.find_library('dl', required: false),
+  dependency('libelf', include_type: 'system'),
   dependency('libdw', include_type: 'system'),
   dependency('nlohmann_json', include_type: 'system'),
   dependency('spdlog', version: '>=1.10', include_type: 'system'),

@@ -37,8 +37,9 @@ static inline int memwatch_find_function(const char* name, void* function) {
   return address != (void*)0;
 }
 
-/* Fills in `totals` for "heap" or a device such as "cuda:0", and returns 1.
- * Zeroes it and returns 0 if the process is not watched or the space has another name. */
+/* Fills in `totals` for a space ("heap", "mapped", "pinned", "managed", "cuda:0", "torch:0") and
+ * returns 1. Zeroes it and returns 0 if the process is not watched or the space has another name.
+ */
 static inline int memwatch_get_totals(const char* space, struct memwatch_totals* totals) {
   memwatch_read_totals_function* function;
   memset(totals, 0, sizeof *totals);

@@ -50,11 +50,29 @@ bool read_switch(std::string_view value, Options& options) {
 bool read_summary(std::string_view value, Options& options) {
   if (is_on(value) || equals_ignoring_case(value, "run")) {
     options.summary = Summary::kRun;
+  } else if (equals_ignoring_case(value, "each")) {
+    options.summary = Summary::kEach;
   } else if (is_off(value) || value == "0") {
     options.summary = Summary::kOff;
   } else {
     return false;
   }
+  return true;
+}
+
+bool read_warn_at(std::string_view value, Options& options) {
+  const bool is_share = value.ends_with('%');
+  // With "k" after it, parse_size keeps ten bits of a percentage's fraction.
+  TextBuffer<32> percent;
+  percent << trimmed({value.data(), value.size() - 1}) << 'k';
+  const auto amount = is_off(value) ? std::optional<std::uint64_t>(0)
+                                    : parse_size(is_share ? percent.view() : value);
+  // A bare 90 or 0.9 is surely meant as a share, and as bytes would warn at once.
+  if (!amount ||
+      (is_share ? *amount > 100 * kKiB : *amount < kKiB && value != "0" && !is_off(value)))
+    return false;
+  options.warn_at_bytes = is_share ? 0 : *amount;
+  options.warn_at_share = is_share ? static_cast<double>(*amount) / (100 * kKiB) : 0;
   return true;
 }
 
@@ -80,11 +98,14 @@ constexpr std::array kTable = {
                kSize, read_size<&Options::min_peak>},
     OptionSpec{"MEMWATCH_LARGE", "off", "Report, as it happens, an allocation at least this big",
                kSize, read_large},
+    OptionSpec{"MEMWATCH_WARN_AT", "90%",
+               "Print the holders once past this size, or share of a limit",
+               "a share such as 90% or a size such as 2GiB", read_warn_at},
     OptionSpec{"MEMWATCH_MAX_REPORTS", "3",
                "Diagnoses printed as they happen; later ones are counted", kUpToTenThousand,
                read_count<&Options::max_reports, 0, 10'000>},
-    OptionSpec{"MEMWATCH_SUMMARY", "run", "run: one summary when the run ends; off: none",
-               "run or off", read_summary},
+    OptionSpec{"MEMWATCH_SUMMARY", "run", "run: one summary; each: one per process; off: none",
+               "run, each or off", read_summary},
     OptionSpec{"MEMWATCH_LOG", "stderr", "File for the text, appended to", "a path", read_log},
     OptionSpec{"MEMWATCH_JSON", "off", "Also write the report to this file as JSON", "a path",
                read_json},

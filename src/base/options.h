@@ -15,7 +15,7 @@ inline constexpr std::uint64_t kNever = UINT64_MAX;
 // Set by the root of a run for its descendants; not an option.
 inline constexpr std::string_view kRunVariable = "MEMWATCH_RUN";
 
-enum class Summary : std::uint8_t { kOff, kRun };
+enum class Summary : std::uint8_t { kOff, kRun, kEach };
 
 // The defaults are in the table. Paths point into the environment, and are empty when off.
 struct Options {
@@ -23,6 +23,8 @@ struct Options {
   std::uint64_t min_bytes = 0;
   std::uint64_t min_peak = 0;
   std::uint64_t large = 0;
+  std::uint64_t warn_at_bytes = 0;  // At most one of these two is not 0.
+  double warn_at_share = 0;
   std::uint64_t max_reports = 0;
   std::uint64_t depth = 0;
   Summary summary = Summary::kOff;

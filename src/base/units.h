@@ -13,6 +13,11 @@ inline constexpr std::uint64_t kKiB = 1024;
 inline constexpr std::uint64_t kMiB = 1024 * kKiB;
 inline constexpr std::uint64_t kGiB = 1024 * kMiB;
 
+// How far `value` is above `bound`; 0 if it is not.
+constexpr std::uint64_t excess(std::uint64_t value, std::uint64_t bound) {
+  return value > bound ? value - bound : 0;
+}
+
 // Written in binary units with at least three significant digits: "1023 B", "3.55 PiB".
 struct Bytes {
   std::uint64_t value;

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "capture/extent_table.h"
 #include "ledger/arena.h"
 #include "ledger/layout.h"
 
@@ -66,6 +67,8 @@ class BlockTable {
   // the four positions within 32 bytes then has slots of its own.
   void allow_close_blocks() { position_mask_ = 3; }
 
+  void list_large_blocks_in(ExtentTable& extents) { extents_ = &extents; }
+
   // False when there is no memory. `replaced` is a block at that address whose free was not seen.
   [[gnu::always_inline]] bool put(ledger::Arena& arena, const void* address, Block block,
                                   Block& replaced) {
@@ -81,6 +84,10 @@ class BlockTable {
     if (slot == nullptr) return false;
     replaced = {static_cast<ledger::SiteId>(slot->site_and_offset.get() / kSpan),
                 slot->bytes.get()};
+    unlist(*slot);
+    if (extents_ != nullptr && ledger::is_large(block.bytes)) {
+      slot->extent.set(extents_->add(bits, block.bytes, block.site));
+    }
     slot->bytes.set(block.bytes);
     slot->site_and_offset.set(block.site * kSpan + bits % kSpan);
     return true;
@@ -98,6 +105,7 @@ class BlockTable {
     const std::uint32_t tag = slot == nullptr ? 0 : slot->site_and_offset.get();
     if (tag == 0 || tag % kSpan != bits % kSpan) return {};
     slot->site_and_offset.set(0);
+    unlist(*slot);
     return {tag / kSpan, slot->bytes.get()};
   }
 
@@ -110,8 +118,15 @@ class BlockTable {
   using SmallSlot = ledger::Relaxed<std::uint32_t>;
   struct BigSlot {
     ledger::Relaxed<std::uint32_t> site_and_offset;
+    ledger::Relaxed<ExtentId> extent;
     ledger::Relaxed<std::uint64_t> bytes;
   };
+
+  void unlist(BigSlot& slot) {
+    if (slot.extent.get() == kNoExtent) return;
+    extents_->remove(slot.extent.get());
+    slot.extent.set(kNoExtent);
+  }
 
   static Block unpack(std::uint32_t slot) { return {slot / kSpan, slot % kSpan}; }
 
@@ -120,6 +135,7 @@ class BlockTable {
   }
 
   std::uint64_t position_mask_;
+  ExtentTable* extents_;
   SparseArray<SmallSlot, kSmallKeyBits + 2, 15> small_;
   SparseArray<BigSlot, arch::kAddressBits - 12, 10> big_;
 };

@@ -1,7 +1,9 @@
 capture_sources += files(
   'confined_libunwind.cpp',
   'events.cpp',
+  'extent_table.cpp',
   'loaded_objects.cpp',
+  'mappings.cpp',
   'modules.cpp',
   'process.cpp',
   'recorder.cpp',

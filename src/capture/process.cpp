@@ -36,13 +36,12 @@ std::uint64_t children_peak_rss() {
   return static_cast<std::uint64_t>(usage.ru_maxrss) * kKiB;
 }
 
-void locate_loader() {
-  const auto inside = reinterpret_cast<std::uintptr_t>(find_first("__tls_get_addr").address);
-  const ModuleId id = lasting.code.modules.find(inside);
-  if (id == ledger::kNoModule) return;
-  const Module& loader = lasting.code.modules.get(id);
-  lasting.loader_start = loader.start;
-  lasting.loader_bytes = loader.end - loader.start;
+CodeRange module_around(const Definition& definition) {
+  const ModuleId id =
+      lasting.code.modules.find(reinterpret_cast<std::uintptr_t>(definition.address));
+  if (id == ledger::kNoModule) return {};
+  const Module& module = lasting.code.modules.get(id);
+  return {module.start, module.end - module.start};
 }
 
 // Once for each program, not for each fork.
@@ -57,8 +56,22 @@ void prepare_program() {
   lasting.output.use_log(lasting.options.log, environ);
   lasting.allocator = identify_allocator();
   lasting.pid = static_cast<int>(sys::call(SYS_getppid));
-  locate_loader();
+  lasting.loader = module_around(find_first("__tls_get_addr"));
+  if (lasting.allocator == Allocator::kOther)
+    lasting.next_allocator = module_around(find_next("malloc"));
+  lasting.arena.on_new_segment([](std::byte* segment) {
+    process.extents.add(reinterpret_cast<std::uintptr_t>(segment), ledger::kSegmentBytes,
+                        ledger::kNoSite);
+  });
   sys::call(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
+}
+
+std::uint64_t bytes_in_parent() {
+  const ledger::Header* parent = lasting.writer.header();
+  if (parent == nullptr) return 0;
+  const std::int64_t live = parent->gauges[index_of(ledger::Space::kHeap)].live() +
+                            parent->gauges[index_of(ledger::Space::kMapped)].live();
+  return parent->inherited_bytes + std::max<std::int64_t>(live, 0);
 }
 
 // A child starts empty: the blocks that it inherits are its parent's.
@@ -81,7 +94,7 @@ void describe_process(ledger::Header& header, bool forked) {
   header.parent_pid = lasting.pid;
   header.pid = lasting.pid = sys::process_id();
   header.forked = forked;
-  header.watches_cuda = MEMWATCH_HAS_CUDA != 0;
+  header.watches_cuda = MEMWATCH_HAS_CUDA != 0 && lasting.options.cuda;
   header.allocator = lasting.allocator;
   TextWriter(header.name) << program_invocation_short_name;
 }
@@ -112,6 +125,7 @@ bool start_process() {
   }
   if (process.start_claimed.exchange(true)) return false;
   const sys::ErrnoKept errno_kept;
+  const std::uint64_t inherited_bytes = bytes_in_parent();
   if (forked) {
     drop_parents_tables();
   } else {
@@ -123,6 +137,7 @@ bool start_process() {
 
   const sys::Descriptor ledger_file = lasting.writer.open();
   ledger::Header* header = lasting.writer.header();
+  if (header != nullptr) process.extents.keep_in(lasting.writer);
   process.arena = &lasting.arena;
   process.heap_blocks = lasting.arena.make<BlockTable>(Need::kUrgent);
   process.tables = lasting.arena.make<Tables>(Need::kUrgent);
@@ -131,7 +146,9 @@ bool start_process() {
     return false;
   }
   if (lasting.allocator != Allocator::kGlibc) process.heap_blocks->allow_close_blocks();
+  process.heap_blocks->list_large_blocks_in(process.extents);
   describe_process(*header, forked);
+  header->inherited_bytes = inherited_bytes;
 
   if (forked) {
     lasting.membership.enter_as_child(ledger_file.get());
@@ -146,25 +163,12 @@ bool start_process() {
   return true;
 }
 
-void announce_process(std::span<char* const> arguments) {
-  const Lease state(Lease::Purpose::kAllocate);
-  if (!state) return;
+void announce_process(std::span<const char* const> arguments) {
   lasting.membership.export_variable();
-
-  constexpr std::size_t kRoom = ledger::kPageSize - sizeof(ledger::CommandRecord);
-  std::size_t bytes = 0;
-  for (const char* argument : arguments) bytes += std::strlen(argument) + 1;
-  auto* command = state->records.append<ledger::CommandRecord>(lasting.writer, Need::kOrdinary,
-                                                               std::min(bytes + 1, kRoom));
-  if (command == nullptr) return;
-  TextWriter text({ledger::tail_of<char>(*command), std::min(bytes + 1, kRoom)});
-  for (const char* argument : arguments) {
-    text << argument << '\0';
-    if (text.truncated()) break;
-    ++command->argument_count;
+  // Only the root's command is reported, unless each process has a summary.
+  if (lasting.membership.is_root() || lasting.options.summary == Summary::kEach) {
+    lasting.writer.write_command(arguments);
   }
-  command->truncated = text.truncated();
-  publish(*command);
 }
 
 void restart_in_child() {
@@ -200,6 +204,22 @@ void end_process(int status) {
       lasting.options.summary != Summary::kOff) {
     run::print_summary_alone(fallback_context());
   }
+}
+
+void before_exec(std::string_view path) {
+  lasting.membership.announce_launch(sys::process_id(), path);
+  if (!is_own_process()) return;
+  // The new program may never join, and then nothing else would take these bytes out.
+  flush_own_batch();
+  TextWriter(process.books.header->next_program) << base_name(path);
+  lasting.membership.leave(*process.books.header);
+}
+
+void after_failed_exec() {
+  lasting.membership.withdraw_launch(sys::process_id());
+  if (!is_own_process()) return;
+  process.books.header->next_program[0] = '\0';
+  lasting.membership.come_back(*process.books.header);
 }
 
 void request_report() {

@@ -9,6 +9,7 @@
 #include "base/options.h"
 #include "capture/block_table.h"
 #include "capture/free_list.h"
+#include "capture/range_table.h"
 #include "capture/stack_walker.h"
 #include "capture/thread_state.h"
 #include "ledger/event_table.h"
@@ -38,8 +39,19 @@ struct alignas(arch::kPageSize) Process {
   Tables* tables;
   ledger::Books books;
 
-  alignas(arch::kCacheLine) FreeList<ThreadState> idle_states;
+  alignas(arch::kCacheLine) ExtentTable extents;
+  RangeTable mappings;
+  FreeList<ThreadState> idle_states;
   std::array<std::atomic<BlockTable*>, ledger::kSpaceCount> other_blocks;  // Made on first use.
+};
+
+struct CodeRange {
+  std::uintptr_t start;
+  std::uintptr_t bytes;
+
+  [[nodiscard]] bool contains(const void* code) const {
+    return reinterpret_cast<std::uintptr_t>(code) - start < bytes;
+  }
 };
 
 // What a forked child inherits.
@@ -50,8 +62,8 @@ struct Lasting {
   int pid;
   bool switched_off;
   ledger::Allocator allocator;
-  std::uintptr_t loader_start;
-  std::uintptr_t loader_bytes;
+  CodeRange loader;
+  CodeRange next_allocator;  // Empty for glibc's, whose own calls never reach a hook.
   std::uint64_t children_peak_rss_at_start;
   run::Membership membership;
   run::FallbackOutput output;
@@ -72,7 +84,7 @@ inline bool ensure_started() {
 }
 
 // From the library's constructor.
-void announce_process(std::span<char* const> arguments);
+void announce_process(std::span<const char* const> arguments);
 
 // From the child's side of fork.
 void restart_in_child();
@@ -83,6 +95,10 @@ void note_loader_free(const void* block);
 // The root waits here for the summary. Later calls, and those of a vfork child, do nothing.
 void end_process(int status);
 bool is_own_process();
+
+// Around an exec, in this process or in a vfork child of it. The second is for one that failed.
+void before_exec(std::string_view path);
+void after_failed_exec();
 
 // Has the watcher print the summary so far, or prints what the library can.
 void request_report();

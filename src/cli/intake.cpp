@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <system_error>
@@ -19,6 +20,7 @@ using report::End;
 
 // Anyone on the machine can connect, so silent callers must not use up the descriptors.
 constexpr std::size_t kMostCallers = 256;
+constexpr std::size_t kMostQueries = 8;
 // How often processes with no pidfd are looked at.
 constexpr int kPollMilliseconds = 100;
 
@@ -54,6 +56,11 @@ std::vector<Change> Intake::take_changes() {
   return std::exchange(changes_, {});
 }
 
+std::vector<Query> Intake::take_queries() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(queries_, {});
+}
+
 // A tag is a member's process id, or minus a socket's descriptor.
 void Intake::watch(int descriptor, std::int64_t tag) {
   epoll_event event{EPOLLIN | EPOLLET, {.u64 = static_cast<std::uint64_t>(tag)}};
@@ -76,7 +83,7 @@ void Intake::serve() {
 
   std::vector<int> ended;
   for (const auto& [pid, member] : members_) {
-    if (member.handle.descriptor() < 0 && member.handle.has_ended()) ended.push_back(pid);
+    if (member.handle.descriptor() < 0 && has_ended(pid)) ended.push_back(pid);
   }
   for (const int pid : ended) retire(pid, std::nullopt);
 }
@@ -104,10 +111,16 @@ void Intake::greet(const sys::Descriptor& caller) {
       ledger::receive_message(caller.get(), std::as_writable_bytes(std::span(&hello, 1)));
   ucred peer{};
   socklen_t size = sizeof peer;
-  if (!file || hello.secret != run_.secret || hello.layout_tag != ledger::layout_tag() ||
-      getsockopt(caller.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.pid <= 0) {
+  if (!file || hello.layout_tag != ledger::layout_tag() ||
+      getsockopt(caller.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+    return;
+  if (hello.purpose != ledger::Hello::kJoin) {
+    if ((peer.uid != geteuid() && peer.uid != 0) || queries_.size() == kMostQueries) return;
+    queries_.push_back({hello.purpose, hello.top, std::move(file)});
+    run_.ring();
     return;
   }
+  if (hello.secret != run_.secret || peer.pid <= 0) return;
   try {
     auto ledger = report::LedgerFile::adopt(std::move(file));
     if (ledger == nullptr) return;
@@ -142,10 +155,8 @@ void Intake::retire(int pid, std::optional<End> end) {
   run_.remove(header);
   changes_.push_back({pid, member.ledger, end});
 
-  const bool root_ended = pid == root_pid_ && end->kind != End::kExec;
-  if (root_ended) root_pid_ = 0;
-  // Each change holds a descriptor until it is taken.
-  if (root_ended || members_.empty() || changes_.size() >= 32) run_.ring();
+  if (pid == root_pid_ && end->kind != End::kExec) root_pid_ = 0;
+  run_.ring();
 }
 
 }  // namespace memwatch::cli

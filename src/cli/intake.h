@@ -21,8 +21,14 @@ struct Change {
   std::optional<report::End> end;
 };
 
-// Lives as long as the watcher does. Rings the run's doorbell when the root or the last process
-// ends.
+// From `memwatch report PID` or `memwatch top PID`.
+struct Query {
+  ledger::Hello::Purpose purpose;
+  std::uint64_t top;
+  sys::Descriptor answer;
+};
+
+// Lives as long as the watcher does. Rings the run's doorbell for each end and each query.
 class Intake {
  public:
   Intake(ledger::RunPage& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger);
@@ -31,6 +37,7 @@ class Intake {
 
   // Everything that has happened up to now, in order.
   std::vector<Change> take_changes();
+  std::vector<Query> take_queries();
 
  private:
   struct Member {
@@ -52,6 +59,7 @@ class Intake {
   std::map<int, sys::Descriptor> callers_;  // Connected, but yet to say hello.
   std::map<int, Member> members_;
   std::vector<Change> changes_;
+  std::vector<Query> queries_;
 };
 
 }  // namespace memwatch::cli

@@ -1,65 +1,128 @@
 #include "cli/isolation.h"
 
+#include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <fstream>
-#include <optional>
+
+#include "cli/outputs.h"
+#include "report/pressure/residency.h"
 
 namespace memwatch::cli {
 namespace {
 
 using report::Detail;
-using Prepare = std::function<Delivery(report::Symbolizer&)>;
 
 constexpr unsigned kSecondsPerAttempt = 6;
-constexpr int kFailed = 64;
+// libdw exits with status 1 when it runs out of memory, so results start above that.
+constexpr int kFirstResult = 64;
 
-[[noreturn]] void attempt_and_exit(const Prepare& prepare, Detail detail) {
+pid_t fork_disposable() {
+  const pid_t child = fork();
+  if (child != 0) return child;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
+  return 0;
+}
+
+void limit_growth(std::uint64_t bytes) {
+  rlimit data{};
+  getrlimit(RLIMIT_DATA, &data);
+  data.rlim_cur =
+      std::min<rlim_t>(data.rlim_cur, report::read_footprint(getpid()).data_bytes + bytes);
+  setrlimit(RLIMIT_DATA, &data);
+}
+
+void end_after(unsigned seconds) {
   sigset_t alarm_only;
   sigemptyset(&alarm_only);
   sigaddset(&alarm_only, SIGALRM);
   signal(SIGALRM, SIG_DFL);
   sigprocmask(SIG_UNBLOCK, &alarm_only, nullptr);
-  alarm(kSecondsPerAttempt);
+  alarm(seconds);
+}
+
+[[noreturn]] void attempt_and_exit(const Prepare& prepare, Detail detail, std::uint64_t headroom) {
+  if (detail == Detail::kSourceLines && headroom < kGiB)
+    limit_growth(std::max(headroom / 2, 2 * kMiB));
+  // The libraries' last words are not for the program's log.
+  const int log = dup(STDERR_FILENO);
+  point_at_nothing(STDERR_FILENO);
+  end_after(kSecondsPerAttempt);
   try {
     report::Symbolizer symbolizer(detail);
     const Delivery deliver = prepare(symbolizer);
     alarm(0);
-    _exit(kFailed + 1 + deliver());
+    dup2(log, STDERR_FILENO);
+    _exit(kFirstResult + deliver());
   } catch (const std::exception&) {
-    _exit(kFailed);
+    _exit(1);
   }
-}
-
-std::optional<int> attempt_in_child(const Prepare& prepare, Detail detail) {
-  const pid_t child = fork();
-  if (child == 0) attempt_and_exit(prepare, detail);
-  int status = 0;
-  // libdw exits with status 1 when it runs out of memory, so results are shifted clear of that.
-  if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status) ||
-      WEXITSTATUS(status) <= kFailed) {
-    return std::nullopt;
-  }
-  return WEXITSTATUS(status) - kFailed - 1;
 }
 
 }  // namespace
 
-int prepare_and_deliver(const Prepare& prepare) {
+int Isolation::run(const Prepare& prepare) const {
   for (const Detail detail : {Detail::kSourceLines, Detail::kFunctions}) {
-    if (const auto result = attempt_in_child(prepare, detail)) return *result;
+    const pid_t child = fork_disposable();
+    if (child == 0) attempt_and_exit(prepare, detail, headroom_);
+    int status = 0;
+    if (child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) &&
+        WEXITSTATUS(status) >= kFirstResult) {
+      return WEXITSTATUS(status) - kFirstResult;
+    }
   }
   try {
     report::Symbolizer symbolizer(Detail::kAddresses);
     return prepare(symbolizer)();
   } catch (const std::exception&) {
     return -1;
+  }
+}
+
+Background::Background(const std::function<void(int pipe)>& work) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) return;
+  pipe_ = sys::Descriptor(ends[0]);
+  const sys::Descriptor writing_end(ends[1]);
+  fcntl(pipe_.get(), F_SETFL, O_NONBLOCK);
+  child_ = fork_disposable();
+  if (child_ != 0) return;
+  // Whoever reads the result may have stopped reading.
+  end_after(8 * kSecondsPerAttempt);
+  try {
+    work(writing_end.get());
+  } catch (const std::exception&) {
+    _exit(1);
+  }
+  _exit(0);
+}
+
+Background::~Background() {
+  if (child_ <= 0) return;
+  kill(child_, SIGKILL);
+  waitpid(child_, nullptr, 0);
+}
+
+bool Background::is_done() {
+  if (child_ > 0 && waitpid(child_, nullptr, WNOHANG) != 0) child_ = -1;
+  return child_ <= 0;
+}
+
+std::optional<std::string> Background::text() {
+  std::array<char, 4096> chunk{};
+  for (;;) {
+    const ssize_t size = read(pipe_.get(), chunk.data(), chunk.size());
+    if (size < 0 && errno == EAGAIN) return std::nullopt;
+    if (size <= 0) return text_;
+    text_.append(chunk.data(), size);
   }
 }
 

@@ -1,16 +1,13 @@
 #include "cli/process_handle.h"
 
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <fstream>
-#include <iterator>
 #include <optional>
-#include <sstream>
 #include <string>
 
+#include "report/kernel_files.h"
 #include "report/text.h"
 
 #ifndef SYS_pidfd_open
@@ -40,14 +37,12 @@ std::optional<int> collected_status(int pidfd) {
 
 // In /proc/PID/stat, the state follows the bracketed name and the status is the last field.
 std::optional<int> zombie_status(int pid) {
-  std::string stat;
-  std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), stat, '\0');
+  const std::string stat = report::read_process_file(pid, "stat");
   const std::size_t name_end = stat.rfind(')');
   if (name_end == std::string::npos || !stat.substr(name_end).starts_with(") Z"))
     return std::nullopt;
   // A first thread that ended before the others is a zombie too.
-  std::istringstream fields(stat.substr(name_end + 1));
-  const std::vector<std::string> words{std::istream_iterator<std::string>(fields), {}};
+  const std::vector words = report::split(std::string_view(stat).substr(name_end + 1), ' ');
   constexpr std::size_t kThreadCount = 17;
   if (words.size() <= kThreadCount || words[kThreadCount] != "1") return std::nullopt;
   return static_cast<int>(parse_count(words.back()).value_or(0));
@@ -57,8 +52,8 @@ std::optional<int> zombie_status(int pid) {
 
 ProcessHandle::ProcessHandle(int pid) : pid_(pid), pidfd_(sys::call(SYS_pidfd_open, pid, 0)) {}
 
-bool ProcessHandle::has_ended() const {
-  return (kill(pid_, 0) != 0 && errno == ESRCH) || zombie_status(pid_).has_value();
+bool has_ended(int pid) {
+  return (kill(pid, 0) != 0 && errno == ESRCH) || zombie_status(pid).has_value();
 }
 
 End ProcessHandle::end() const {
@@ -67,9 +62,7 @@ End ProcessHandle::end() const {
   if (status == 0 && access(fmt::format("/proc/{}/io", pid_).c_str(), R_OK) != 0) status.reset();
   if (!status) status = collected_status(pidfd_.get());
   if (!status) return {End::kUnknown, 0};
-  const int value = *status;
-  return WIFSIGNALED(value) ? End{End::kSignal, WTERMSIG(value)}
-                            : End{End::kExit, WEXITSTATUS(value)};
+  return End::from_status(*status);
 }
 
 }  // namespace memwatch::cli

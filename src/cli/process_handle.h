@@ -6,15 +6,15 @@
 
 namespace memwatch::cli {
 
+// For a process with no descriptor to wait on.
+bool has_ended(int pid);
+
 class ProcessHandle {
  public:
   explicit ProcessHandle(int pid);
 
   // Readable once the process has ended. -1 when it is already gone, or before Linux 5.3.
   [[nodiscard]] int descriptor() const { return pidfd_.get(); }
-
-  // For a handle with no descriptor.
-  [[nodiscard]] bool has_ended() const;
 
   // Call at once. Before Linux 6.15 only a zombie has a status, until its parent collects it.
   [[nodiscard]] report::End end() const;

@@ -9,6 +9,9 @@
 
 namespace memwatch::cli {
 
+// Throws std::system_error.
+void write_all(int descriptor, std::string_view contents);
+
 class ReportFile {
  public:
   // When another live run has the path, this one takes name.PID.json instead.
@@ -23,8 +26,12 @@ class ReportFile {
   // By rename where possible, so that a reader never sees half of it. Throws std::system_error.
   void write(std::string_view contents) const;
 
+  // For a write that was cut off.
+  void discard_draft() const;
+
  private:
   std::filesystem::path path_;
+  std::filesystem::path draft_;
   bool replaceable_ = true;
   bool was_taken_ = false;
   sys::Descriptor claim_;

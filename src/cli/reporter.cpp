@@ -1,209 +1,216 @@
 #include "cli/reporter.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <system_error>
+#include <thread>
+#include <utility>
 
-#include "base/output_path.h"
-#include "cli/isolation.h"
-#include "report/process_builder.h"
-#include "report/render/event_text.h"
+#include "cli/event_printer.h"
+#include "report/render/alarm_text.h"
 #include "report/render/json.h"
 #include "report/render/summary_text.h"
-#include "report/report_builder.h"
-#include "report/symbols/call_site.h"
+#include "report/render/text_layout.h"
 #include "report/text.h"
 
 namespace memwatch::cli {
-namespace {
 
 using namespace report;
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
 
-// The watcher has none of the root's descriptors above 2, as in MEMWATCH_JSON=>(jq .).
-std::string output_path(std::string_view pattern, int root_pid) {
-  if (pattern.empty()) return {};
-  TextBuffer<8 * kKiB> expanded;
-  expand_output_path(pattern, root_pid, environ, expanded);
-  const std::string_view path = expanded.view();
-  for (const std::string_view own : {"/dev/fd/", "/proc/self/fd/"}) {
-    if (!path.starts_with(own)) continue;
-    const std::string_view number = path.substr(own.size());
-    if (number == "1" || number == "2") return number == "1" ? "/dev/stdout" : "/dev/stderr";
-    return fmt::format("/proc/{}/fd/{}", root_pid, number);
-  }
-  return std::string(path);
-}
+namespace {
 
-void point_at_nothing(int descriptor) {
-  const sys::Descriptor nothing(open("/dev/null", O_WRONLY));
-  if (!nothing || dup2(nothing.get(), descriptor) < 0) close(descriptor);
-}
-
-// The same line may fail under many stacks, and prints once.
-bool was_printed_for_its_line(const WatchedProcess& process, ProcessBuilder& builder,
-                              const Failure& failure) {
-  return std::ranges::any_of(builder.failures().events(), [&](const EventTotal& earlier) {
-    const auto evidence = process.evidence.find(earlier.id);
-    return evidence != process.evidence.end() &&
-           evidence->second.printed == failure.diagnosis.verdict && earlier.call == failure.call &&
-           earlier.error_code == failure.error_code &&
-           call_site_name(builder.failures().event(earlier).frames) ==
-               call_site_name(failure.frames);
-  });
-}
-
-// The run's last unresolved failure, unless the log already explains it.
-std::string overdue_diagnosis(const RunState& run, Symbolizer& symbolizer, const Options& options) {
-  std::string text;
-  std::chrono::steady_clock::time_point latest;
+// Spares a quiet run the cost of symbols. The sum of all peaks is at least the run's.
+bool may_deserve_summary(const RunState& run, const Options& options) {
+  if (!run.facts.end.is_success() || !run.alarms.empty() || !run.facts.other_processes.empty())
+    return true;
+  std::uint64_t peaks = 0;
   for (const WatchedProcess* process : run.processes) {
-    if (process->evidence.empty()) continue;
-    ProcessBuilder builder(*process, symbolizer);
-    for (auto event = builder.failures().events().rbegin();
-         event != builder.failures().events().rend(); ++event) {
-      const auto evidence = process->evidence.find(event->id);
-      if (event->error_code == 0 || evidence == process->evidence.end()) continue;
-      const Failure failure = builder.failures().failure(*event);
-      if (failure.outcome != Outcome::kUnresolved) continue;
-      if (evidence->second.taken_at >= latest) {
-        latest = evidence->second.taken_at;
-        // If this site has recovered before, what was printed was one of those times.
-        const bool explained =
-            failure.retries == 0 && evidence->second.printed == failure.diagnosis.verdict;
-        text = explained ? ""
-                         : failure_text(builder.identity(),
-                                        builder.failures().diagnosed_failure(*event), options);
-      }
-      break;
-    }
+    if (!process->evidence.empty()) return true;
+    peaks += highest_peak(take_snapshot(process->ledger->view()).memory);
   }
-  return text;
+  return peaks >= options.min_peak;
 }
 
 }  // namespace
 
-Reporter::Reporter(int root_pid)
-    : options_(read_options(environ)), text_(output_path(options_.log, root_pid)) {
-  TextBuffer<16 * kKiB> complaints;
-  read_options(environ, &complaints);
-  text_.print_to_stderr(complaints.view());
-
-  const std::string json_path = output_path(options_.json, root_pid);
-  if (!json_path.empty() && json_.emplace(json_path, root_pid).was_taken()) {
-    text_.print(fmt::format("memwatch: another run is writing {}; this one writes {}\n",
-                            printable(json_path), printable(json_->path().string())));
-  }
-  if (json_path != "/dev/stdout" && output_path(options_.log, root_pid) != "/dev/stdout") {
-    point_at_nothing(STDOUT_FILENO);
-  }
-}
-
-void Reporter::release_streams() {
-  point_at_nothing(STDOUT_FILENO);
-  point_at_nothing(STDERR_FILENO);
-}
-
-bool Reporter::explain_new_events(WatchedProcess& process) {
-  const LedgerView view = process.ledger->view();
-  std::vector<EventTotal> events = read_events(view);
-  std::erase_if(events, [&](const EventTotal& event) {
-    const auto known = process.evidence.find(event.id);
-    return event.snapshots_wanted ==
-           (known == process.evidence.end() ? 0 : known->second.snapshots_taken);
-  });
-  if (events.empty()) return false;
-
-  const Snapshot now = take_snapshot(view);
-  std::vector<const EventTotal*> first_seen;
-  for (const EventTotal& event : events) {
-    if (!process.evidence.contains(event.id)) first_seen.push_back(&event);
-    gather_evidence(process.evidence, process.pid, event, now);
-  }
-  const std::uint64_t printed_before = failures_printed_;
-  for (const EventTotal* event : first_seen) {
-    if (event->error_code == 0) {
-      print_large_allocation(process, *event);
-    } else if (!event->quiet) {
-      print_failure(process, *event);
-    }
-  }
-  return failures_printed_ != printed_before;
-}
-
-void Reporter::print_failure(WatchedProcess& process, const EventTotal& event) {
-  // Finding that a line has been printed takes as long as printing it.
-  constexpr std::uint64_t kMostRepeats = 16;
-  if (failures_printed_ >= options_.max_reports || repeats_found_ >= kMostRepeats) return;
-  const int printed = prepare_and_deliver([&](Symbolizer& symbolizer) -> Delivery {
-    ProcessBuilder builder(process, symbolizer);
-    if (was_printed_for_its_line(process, builder, builder.failures().failure(event)))
-      return [] { return 0; };
-    return [this, text = failure_text(builder.identity(),
-                                      builder.failures().diagnosed_failure(event), options_)] {
-      text_.print(text);
-      return 1;
-    };
-  });
-  if (printed >= 0)
-    process.evidence[event.id].printed =
-        diagnosis_of(event, process.evidence, process.ledger->view()).verdict;
-  ++(printed > 0 ? failures_printed_ : repeats_found_);
-}
-
-void Reporter::print_large_allocation(const WatchedProcess& process, const EventTotal& event) {
-  if (large_printed_++ >= options_.max_large_reports()) return;
-  prepare_and_deliver([&](Symbolizer& symbolizer) -> Delivery {
-    ProcessBuilder builder(process, symbolizer);
-    return
-        [this, text = large_allocation_text(builder.identity(), builder.failures().event(event))] {
-          text_.print(text);
-          return 0;
-        };
-  });
-}
-
-void Reporter::print_requested_report(const RunState& run) { publish(run, Occasion::kRequest); }
-void Reporter::print_summary(const RunState& run) { publish(run, Occasion::kSummary); }
-void Reporter::update_file(const RunState& run) { publish(run, Occasion::kUpdate); }
-
 void Reporter::publish(const RunState& run, Occasion occasion) {
+  stop_refresh();
+  const Options& options = outputs_.options;
   const bool is_summary = occasion == Occasion::kSummary;
-  const bool writes_json = json_ && (json_->is_replaceable() || is_summary);
+  if (is_summary) answers_.clear();
+  const bool writes_json = outputs_.json && (outputs_.json->is_replaceable() || is_summary);
   const bool any_evidence =
       std::ranges::any_of(run.processes, [](auto* process) { return !process->evidence.empty(); });
-  const bool prints = occasion == Occasion::kRequest ||
-                      (is_summary && (options_.summary != Summary::kOff || any_evidence));
-  if (!writes_json && !prints) return;
+  const bool may_summarise =
+      occasion == Occasion::kRequest ||
+      (is_summary && options.summary == Summary::kRun && may_deserve_summary(run, options));
+  if (!writes_json && !may_summarise && !(is_summary && any_evidence)) return;
 
-  constexpr int kJsonFailed = 1;
-  const int result = prepare_and_deliver([&](Symbolizer& symbolizer) -> Delivery {
-    const std::string overdue = is_summary ? overdue_diagnosis(run, symbolizer, options_) : "";
-    const Report report = build_report(run.facts, run.gauges, run.processes, symbolizer);
-    const bool wanted =
-        occasion == Occasion::kRequest ||
-        (is_summary && options_.summary != Summary::kOff && deserves_summary(report, options_));
-    return [=, this, summary = occasion == Occasion::kUpdate ? "" : summary_text(report, options_),
+  const int result = isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+    const std::string overdue =
+        is_summary ? overdue_diagnosis(run.processes, symbolizer, options) : "";
+    const Report report = build_report(run, symbolizer);
+    const bool wanted = may_summarise && (!is_summary || deserves_summary(report, options));
+    return [=, this, summary = occasion == Occasion::kUpdate ? "" : summary_text(report, options),
             json = writes_json ? json_text(report) : ""] {
-      text_.print(overdue + (wanted ? summary : ""));
-      try {
-        if (writes_json) json_->write(json);
-        return 0;
-      } catch (const std::system_error& error) {
-        if (!json_failed_) {
-          text_.print_to_stderr(fmt::format(
-              "memwatch: cannot write MEMWATCH_JSON file {}: {}; the summary goes to stderr\n",
-              printable(json_->path().string()), error.code().message()));
-        }
-        if (is_summary && (!wanted || text_.has_log())) text_.print_to_stderr(summary);
-        return kJsonFailed;
-      }
+      // The file first: whoever sees the summary may go on to read it.
+      const bool written = !writes_json || write_json(json);
+      outputs_.text.print(overdue + (wanted ? summary : ""));
+      if (!written && is_summary && (!wanted || outputs_.text.has_log()))
+        outputs_.text.print_to_stderr(summary);
+      return written ? 0 : 1;
     };
   });
-  json_failed_ |= result == kJsonFailed;
-  if (result < 0 && prints)
-    text_.print("memwatch: the watcher has no memory left to write the summary\n");
+  json_failed_ |= result == 1;
+  if (result < 0 && may_summarise)
+    outputs_.text.print("memwatch: the watcher has no memory left to write the summary\n");
+}
+
+bool Reporter::write_json(const std::string& json) {
+  if (!outputs_.json) return true;
+  try {
+    outputs_.json->write(json);
+    return true;
+  } catch (const std::system_error& error) {
+    if (std::exchange(json_failed_, true)) return false;
+    outputs_.text.print_to_stderr(fmt::format(
+        "memwatch: cannot write MEMWATCH_JSON file {}: {}; the summary goes to stderr\n",
+        printable(outputs_.json->path().string()), error.code().message()));
+    return false;
+  }
+}
+
+void Reporter::print_process_summary(const RunState& run) {
+  if (!may_deserve_summary(run, outputs_.options)) return;
+  isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+    const Report report = build_report(run, symbolizer);
+    return [this, text = deserves_summary(report, outputs_.options)
+                             ? summary_text(report, outputs_.options)
+                             : ""] {
+      outputs_.text.print(text);
+      return 0;
+    };
+  });
+}
+
+void Reporter::start_file(const RunState& run) {
+  if (!outputs_.json || !outputs_.json->is_replaceable()) return;
+  Symbolizer addresses(Detail::kAddresses);
+  Report report = build_report(run, addresses);
+  report.notes = {"the run has only just started"};
+  for (Process& process : report.processes) process.sites.clear();
+  write_json(json_text(report));
+}
+
+bool Reporter::file_is_due() {
+  return outputs_.json && refresh_ == nullptr &&
+         steady_clock::now() - refresh_started_ >
+             std::max<steady_clock::duration>(1s, 50 * refresh_took_);
+}
+
+bool Reporter::refresh_file(const RunState& run) {
+  if (refresh_ != nullptr) return false;
+  start_refresh(run, nullptr);
+  return true;
+}
+
+void Reporter::start_refresh(const RunState& run, const PendingAlarm* warning) {
+  stop_refresh();
+  const bool writes_json = outputs_.json && outputs_.json->is_replaceable() && !json_failed_;
+  refresh_started_ = steady_clock::now();
+  preparing_at_bytes_ =
+      warning == nullptr || !warning->alarm.limit ? 0 : warning->alarm.limit->used_bytes;
+  if (!writes_json && warning == nullptr) return;
+  refresh_ = std::make_unique<Background>([&](int pipe) {
+    if (warning != nullptr) {
+      isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+        return [pipe, text = alarm_body(resolve(*warning, symbolizer), outputs_.options)] {
+          write_all(pipe, text);
+          return 0;
+        };
+      });
+    }
+    close(pipe);
+    if (!writes_json) return;
+    json_failed_ = true;  // Only the watcher itself complains.
+    isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+      return [this, json = json_text(build_report(run, symbolizer))] {
+        return write_json(json) ? 0 : 1;
+      };
+    });
+  });
+}
+
+void Reporter::stop_refresh() {
+  if (refresh_ == nullptr) return;
+  refresh_.reset();
+  if (outputs_.json) outputs_.json->discard_draft();
+}
+
+void Reporter::collect_background_work() {
+  answers_.remove_if([](Background& answer) { return answer.is_done(); });
+  if (refresh_ == nullptr) return;
+  const bool done = refresh_->is_done();
+  if (const auto text = refresh_->text(); text && preparing_at_bytes_ != 0) {
+    prepared_warning_ = *text;
+    prepared_at_bytes_ = std::exchange(preparing_at_bytes_, 0);
+  }
+  if (!done) return;
+  refresh_took_ = steady_clock::now() - refresh_started_;
+  refresh_.reset();
+}
+
+void Reporter::print_alarm(const PendingAlarm& alarm) {
+  isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+    return [this, text = alarm_text(resolve(alarm, symbolizer), outputs_.options)] {
+      outputs_.text.print(text);
+      return 0;
+    };
+  });
+}
+
+void Reporter::prepare_warning(const PendingAlarm& warning, const RunState& run) {
+  if (refresh_ == nullptr) start_refresh(run, &warning);
+}
+
+void Reporter::print_warning(const PendingAlarm& warning, const RunState& run,
+                             const std::function<bool()>& is_critical) {
+  collect_background_work();
+  start_refresh(run, &warning);
+  std::optional<std::string> body;
+  while (!(body = refresh_->text())) {
+    if (!prepared_warning_.empty() && is_critical()) break;
+    std::this_thread::sleep_for(1ms);
+  }
+  if (body.value_or("").empty() && !prepared_warning_.empty()) {
+    body = labelled("note", fmt::format("growing fast; the lines below are from when {} was in use",
+                                        size_text(prepared_at_bytes_))) +
+           prepared_warning_;
+  }
+  outputs_.text.print(alarm_headline(warning.alarm) + body.value_or(""));
+  prepared_warning_.clear();
+  preparing_at_bytes_ = 0;
+}
+
+void Reporter::answer(const Query& query, const RunState& run, const PendingAlarm& status) {
+  Options options = outputs_.options;
+  options.top = query.top;
+  answers_.emplace_back([&](int /*pipe*/) {
+    isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+      const std::string text = query.purpose == ledger::Hello::kAskHolders
+                                   ? alarm_text(resolve(status, symbolizer), options)
+                               : query.purpose == ledger::Hello::kAskJson
+                                   ? json_text(build_report(run, symbolizer))
+                                   : summary_text(build_report(run, symbolizer), options);
+      return [&query, text] {
+        write_all(query.answer.get(), text);
+        return 0;
+      };
+    });
+  });
 }
 
 }  // namespace memwatch::cli

@@ -1,60 +1,75 @@
-// Decides what is printed and written, and when.
+// Summaries, alarms and the JSON file: what is printed and written, and when.
 #pragma once
 
-#include <optional>
-#include <span>
+#include <chrono>
+#include <functional>
+#include <list>
+#include <memory>
+#include <string>
 
-#include "base/options.h"
-#include "cli/report_file.h"
-#include "cli/text_output.h"
-#include "ledger/layout.h"
-#include "report/model.h"
-#include "report/watched_process.h"
+#include "cli/intake.h"
+#include "cli/isolation.h"
+#include "cli/outputs.h"
+#include "report/report_builder.h"
 
 namespace memwatch::cli {
 
-struct RunState {
-  report::RunFacts facts;
-  const ledger::Gauges& gauges;
-  std::vector<const report::WatchedProcess*> processes;
-};
-
 class Reporter {
  public:
-  // Reads the options, and says what is wrong with them.
-  explicit Reporter(int root_pid);
+  using RunState = report::RunState;
+  using PendingAlarm = report::PendingAlarm;
 
-  // Gathers evidence for the process's new events, and prints those that are due.
-  // Returns whether it printed a failure.
-  bool explain_new_events(report::WatchedProcess& process);
+  Reporter(Outputs& outputs, const Isolation& isolation)
+      : outputs_(outputs), isolation_(isolation) {}
 
-  // Each of these also brings the JSON file up to date.
-  void print_requested_report(const RunState& run);
-  void print_summary(const RunState& run);
-  void update_file(const RunState& run);
+  // Each of these also writes the JSON file.
+  void print_requested_report(const RunState& run) { publish(run, Occasion::kRequest); }
+  void print_summary(const RunState& run) { publish(run, Occasion::kSummary); }
+  void write_file(const RunState& run) { publish(run, Occasion::kUpdate); }
 
-  // Lets go of the root's stdout and stderr, so that a pipe that reads them can end.
-  void release_streams();
-  // Lets another run take the JSON file's path.
-  void release_file() { json_.reset(); }
+  // For MEMWATCH_SUMMARY=each; `run` has one process.
+  void print_process_summary(const RunState& run);
 
-  [[nodiscard]] bool has_log() const { return text_.has_log(); }
+  // Replaces an earlier run's file at once, with a report that has no sites.
+  void start_file(const RunState& run);
+
+  // Whether so much time has passed that another refresh would cost little.
+  bool file_is_due();
+  // In the background. False when one is under way already.
+  bool refresh_file(const RunState& run);
+
+  void print_alarm(const PendingAlarm& alarm);
+
+  // A kill of the whole cgroup takes the watcher too, so a warning is a race. This names the
+  // holders ahead of time, in the background, and refreshes the file.
+  void prepare_warning(const PendingAlarm& warning, const RunState& run);
+  // Prints what was prepared, if `is_critical` says so before the present holders have been named.
+  void print_warning(const PendingAlarm& warning, const RunState& run,
+                     const std::function<bool()>& is_critical);
+
+  void answer(const Query& query, const RunState& run, const PendingAlarm& status);
+
+  // Call often.
+  void collect_background_work();
 
  private:
   enum class Occasion : std::uint8_t { kUpdate, kRequest, kSummary };
 
-  void print_failure(report::WatchedProcess& process, const report::EventTotal& event);
-  void print_large_allocation(const report::WatchedProcess& process,
-                              const report::EventTotal& event);
   void publish(const RunState& run, Occasion occasion);
+  bool write_json(const std::string& json);
+  void start_refresh(const RunState& run, const PendingAlarm* warning);
+  void stop_refresh();
 
-  Options options_;
-  TextOutput text_;
-  std::optional<ReportFile> json_;
+  Outputs& outputs_;
+  const Isolation& isolation_;
   bool json_failed_ = false;
-  std::uint64_t failures_printed_ = 0;
-  std::uint64_t repeats_found_ = 0;
-  std::uint64_t large_printed_ = 0;
+  std::unique_ptr<Background> refresh_;
+  std::chrono::steady_clock::time_point refresh_started_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::duration refresh_took_{};
+  std::string prepared_warning_;
+  std::uint64_t prepared_at_bytes_ = 0;
+  std::uint64_t preparing_at_bytes_ = 0;  // 0 when the refresh under way brings no warning.
+  std::list<Background> answers_;
 };
 
 }  // namespace memwatch::cli

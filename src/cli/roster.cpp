@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace memwatch::cli {
 namespace {
@@ -14,20 +15,38 @@ constexpr std::size_t kFailedKept = 16;
 // Kept ledgers count against the job's memory limit.
 constexpr std::size_t kMostKeptPages = 32 * kMiB / ledger::kPageSize;
 constexpr std::size_t kMostNames = 100;
-// Between fork and exec, a child is not yet a program worth listing.
-constexpr std::uint64_t kLeastForkPeak = kMiB;
 
 }  // namespace
 
-void Roster::apply(const Change& change) {
-  if (!change.end) {
-    Entry& entry = entries_.emplace_back();
-    entry.process.pid = change.pid;
-    entry.process.ledger = change.ledger;
-    running_[change.ledger.get()] = std::prev(entries_.end());
-  } else if (const auto found = running_.find(change.ledger.get()); found != running_.end()) {
-    finish(found->second, *change.end);
-  }
+bool is_passing_fork(const WatchedProcess& process) {
+  const ledger::Header& header = process.ledger->header();
+  const auto is_light = [](const ledger::Gauge& gauge) {
+    return std::max(gauge.peak.get(), gauge.live()) < std::int64_t{kMiB};
+  };
+  return header.forked != 0 && process.end.kind == End::kExec && process.evidence.empty() &&
+         std::ranges::all_of(header.gauges, is_light);
+}
+
+void Roster::join(const Change& change) {
+  if (first_ledger_ == nullptr) first_ledger_ = change.ledger;
+  Entry& entry = entries_.emplace_back();
+  entry.process.pid = change.pid;
+  entry.process.ledger = change.ledger;
+  running_[change.ledger.get()] = std::prev(entries_.end());
+}
+
+WatchedProcess* Roster::find_running(const report::LedgerFile* ledger) {
+  const auto found = running_.find(ledger);
+  return found == running_.end() ? nullptr : &found->second->process;
+}
+
+bool Roster::has_had(int pid) const {
+  return std::ranges::any_of(
+      entries_, [&](const Entry& entry) { return entry.process.ledger->header().pid == pid; });
+}
+
+std::vector<std::string> Roster::command() const {
+  return report::read_command(first_ledger_->view());
 }
 
 std::vector<Change> Roster::exits_in_ledgers() const {
@@ -41,26 +60,32 @@ std::vector<Change> Roster::exits_in_ledgers() const {
   return exits;
 }
 
-void Roster::finish(Place place, End end) {
-  WatchedProcess& process = place->process;
-  const ledger::Header& header = process.ledger->header();
-  running_.erase(process.ledger.get());
+void Roster::finish(WatchedProcess& process, End end) {
+  const Place place = running_.extract(process.ledger.get()).mapped();
   process.end = end;
-  process.exit_was_seen = header.exited.load() != 0;
-  const bool is_root = process.pid == root_pid_ && root_end_.kind == End::kRunning;
-  if (is_root && end.kind != End::kExec) root_end_ = end;
-  // The first ledger has the run's command.
-  if (place == entries_.begin() || (is_root && end.kind != End::kExec)) return;
+  if (process.pid == root_pid_ && root_end_.kind == End::kRunning && end.kind != End::kExec) {
+    root_end_ = end;
+  } else if (place != entries_.begin() || is_passing_fork(process)) {
+    // The root's first program stays too, so that a report always starts with the root.
+    just_ended_.push_back(place);
+  }
+}
 
+void Roster::tidy() {
+  for (const Place place : std::exchange(just_ended_, {})) sort_in(place);
+}
+
+void Roster::sort_in(Place place) {
+  const WatchedProcess& process = place->process;
   const report::LedgerView view = process.ledger->view();
   place->memory = report::take_snapshot(view).memory;
-  for (const auto& [space, usage] : place->memory) place->peak_bytes += usage.all.peak_bytes;
+  place->peak_bytes = report::highest_peak(place->memory);
   for (const report::EventTotal& event : report::read_events(view)) {
     if (event.error_code != 0) place->failures += event.count;
   }
-  if (place->failures != 0) {
+  if (place->failures != 0 || process.end.is_alarming()) {
     failed_.push_back(place);
-  } else if (header.forked != 0 && end.kind == End::kExec && place->peak_bytes < kLeastForkPeak) {
+  } else if (is_passing_fork(process)) {
     fold(place);
   } else {
     light_.push_back(place);
@@ -80,18 +105,19 @@ void Roster::fold_surplus() {
   }
   if (failed_.size() <= kFailedKept) return;
   // The oldest that went on to succeed, or else the oldest.
-  auto oldest = std::ranges::find_if(failed_, [](Place place) {
-    return place->process.end.kind == End::kExit && place->process.end.number == 0;
-  });
+  auto oldest =
+      std::ranges::find_if(failed_, [](Place place) { return place->process.end.is_success(); });
   if (oldest == failed_.end()) oldest = failed_.begin();
   fold(*oldest);
   failed_.erase(oldest);
 }
 
 void Roster::fold(Place place) {
-  std::string name(field_text(place->process.ledger->header().name));
+  std::string name = place->process.name();
   if (folded_.size() >= kMostNames && !folded_.contains(name)) name = "other programs";
-  report::ProcessGroup& group = folded_[name];
+  const bool did_nothing = place->process.end.kind == End::kExec && place->peak_bytes == 0;
+  report::ProcessGroup ignored;
+  report::ProcessGroup& group = did_nothing ? ignored : folded_[name];
   if (place->process.end.kind != End::kExec) ++group.count;
   group.failures += place->failures;
   report::accumulate(group.memory, place->memory);

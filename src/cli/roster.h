@@ -11,11 +11,25 @@
 
 namespace memwatch::cli {
 
+// Between fork and exec, a child is not yet a program worth listing.
+bool is_passing_fork(const report::WatchedProcess& process);
+
 class Roster {
  public:
   explicit Roster(int root_pid) : root_pid_(root_pid) {}
 
-  void apply(const Change& change);
+  void join(const Change& change);
+  // Null if it has ended already.
+  [[nodiscard]] report::WatchedProcess* find_running(const report::LedgerFile* ledger);
+  // The process stays valid until tidy.
+  void finish(report::WatchedProcess& process, report::End end);
+  void tidy();
+
+  // Whether a process with this id, as it sees it, is running or has just ended.
+  [[nodiscard]] bool has_had(int pid) const;
+
+  // The root's first.
+  [[nodiscard]] std::vector<std::string> command() const;
 
   // The running processes whose ledgers say that they have exited.
   [[nodiscard]] std::vector<Change> exits_in_ledgers() const;
@@ -40,16 +54,18 @@ class Roster {
   };
   using Place = std::list<Entry>::iterator;
 
-  void finish(Place place, report::End end);
   void fold(Place place);
+  void sort_in(Place place);
   void fold_surplus();
 
   int root_pid_;
   report::End root_end_;
+  std::shared_ptr<report::LedgerFile> first_ledger_;
   std::list<Entry> entries_;
+  std::vector<Place> just_ended_;
   std::map<const report::LedgerFile*, Place> running_;
   std::vector<Place> light_;   // Ended with no failure.
-  std::vector<Place> failed_;  // Ended after one.
+  std::vector<Place> failed_;  // Ended after one, or killed.
   std::map<std::string, report::ProcessGroup> folded_;
 };
 

@@ -5,6 +5,7 @@
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -23,10 +24,18 @@ std::shared_ptr<spdlog::logger> plain_logger(spdlog::sink_ptr sink) {
   return logger;
 }
 
+bool* make_shared_flag() {
+  void* page =
+      mmap(nullptr, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) throw std::bad_alloc();
+  return new (page) bool(false);
+}
+
 }  // namespace
 
 TextOutput::TextOutput(std::string log_path)
     : log_path_(std::move(log_path)),
+      log_failed_(make_shared_flag()),
       stderr_(plain_logger(std::make_shared<spdlog::sinks::stderr_sink_st>())) {
   if (log_path_.empty() || log_path_ == "/dev/stderr") return;
   if (log_path_ == "/dev/stdout") {
@@ -50,7 +59,7 @@ TextOutput::TextOutput(std::string log_path)
 
 void TextOutput::print(std::string_view text) {
   if (text.empty()) return;
-  if (log_ != nullptr) {
+  if (has_log()) {
     int error = 0;
     log_->set_error_handler([&error](const std::string& /*message*/) { error = errno; });
     log_->log(spdlog::level::info, text);
@@ -69,7 +78,7 @@ void TextOutput::print_to_stderr(std::string_view text) {
 }
 
 void TextOutput::give_up_log(std::string_view reason) {
-  log_.reset();
+  *log_failed_ = true;
   print_to_stderr(fmt::format("memwatch: cannot write MEMWATCH_LOG file {}: {}; using stderr\n",
                               report::printable(log_path_), reason));
 }

@@ -20,12 +20,13 @@ class TextOutput {
   void print(std::string_view text);
   void print_to_stderr(std::string_view text);
 
-  [[nodiscard]] bool has_log() const { return log_ != nullptr; }
+  [[nodiscard]] bool has_log() const { return log_ != nullptr && !*log_failed_; }
 
  private:
   void give_up_log(std::string_view reason);
 
   std::string log_path_;
+  bool* log_failed_;  // Shared with the children that print.
   std::shared_ptr<spdlog::logger> stderr_;
   std::shared_ptr<spdlog::logger> log_;
 };

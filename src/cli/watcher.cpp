@@ -1,200 +1,283 @@
 #include "cli/watcher.h"
 
-#include <fcntl.h>
-#include <malloc.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
-#include <cstdlib>
-#include <stdexcept>
 #include <utility>
 
 #include "base/output_path.h"
-#include "cli/intake.h"
-#include "cli/reporter.h"
-#include "cli/roster.h"
 
 namespace memwatch::cli {
 namespace {
 
-using ledger::WatcherState;
-using report::End;
-using report::WatchedProcess;
-using std::chrono::steady_clock;
+using namespace report;
+using ledger::Notice;
 
-constexpr std::chrono::milliseconds kLookInterval(500);
-
-// The watcher starts with whatever the program had.
-void settle_in() {
-  // It must outlive a signal sent to the whole job, to report on it.
-  sigset_t all;
-  sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, nullptr);
-  signal(SIGCHLD, SIG_DFL);
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_CPU}) {
-    rlimit limit{};
-    getrlimit(resource, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(resource, &limit);
-  }
-  mallopt(M_ARENA_MAX, 1);
-  unsetenv("DEBUGINFOD_URLS");
-  // No file that is opened later may pass for a standard stream.
-  while (sys::Descriptor nothing{open("/dev/null", O_RDWR)}) {
-    if (nothing.get() > STDERR_FILENO) break;
-    nothing.release();
-  }
-}
-
-void hold_for_life(pthread_mutex_t& mutex) {
-  pthread_mutexattr_t attributes;
-  pthread_mutexattr_init(&attributes);
-  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-  pthread_mutex_init(&mutex, &attributes);
-  pthread_mutex_lock(&mutex);
-}
-
-class Watcher {
- public:
-  Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger)
-      : run_(run),
-        root_pid_(root_pid),
-        intake_(run, root_pid, std::move(root_ledger)),
-        roster_(root_pid),
-        reporter_(root_pid) {
-    utsname names{};
-    uname(&names);
-    facts_.host = names.nodename;
-    facts_.rank = find_rank(environ);
-    facts_.started_at = std::chrono::system_clock::now();
-    // The paths are absolute by now, and the program may want to unmount its directory.
-    static_cast<void>(chdir("/") == 0);
-    intake_.start_thread();
-  }
-
-  void run() {
-    bool first_round = true;
-    do {
-      const std::uint32_t rung = run_.doorbell.load();
-      take_turn(std::exchange(first_round, false));
-      if (!roster_.is_empty()) sys::wait_while_equal(run_.doorbell, rung, kLookInterval);
-    } while (!roster_.is_empty());
-  }
-
- private:
-  struct Question {
-    std::shared_ptr<report::LedgerFile> ledger;
-    std::uint32_t ticket;
-    bool about_exit;
-  };
-
-  void take_turn(bool first) {
-    catch_up();
-    const std::vector<Question> questions = hear_questions();
-    // A child may have joined and exited since, and must be known before the root's exit is.
-    catch_up();
-    notice_exits(questions);
-
-    const bool ends_now = !summarised_ && roster_.root_end().kind != End::kRunning;
-    if (std::exchange(report_requested_, false)) reporter_.print_requested_report(state());
-    if (ends_now) {
-      reporter_.print_summary(state());
-      summarised_ = true;
-    } else if (std::exchange(file_is_stale_, false) || first || roster_.is_empty()) {
-      reporter_.update_file(state());
-    }
-    // Before the root is let go, so that whatever runs next finds the streams and the file free.
-    if (ends_now) reporter_.release_streams();
-    if (ends_now && !reporter_.has_log()) run_.watcher_state.store(WatcherState::kSilent);
-    if (roster_.is_empty()) reporter_.release_file();
-    for (const Question& question : questions) {
-      question.ledger->header().answered.store(question.ticket);
-      sys::wake_all(question.ledger->header().answered);
-    }
-  }
-
-  // The root's exit counts once it has asked, so that its question is answered in this turn.
-  void notice_exits(const std::vector<Question>& questions) {
-    for (const Change& exit : roster_.exits_in_ledgers()) {
-      const auto question = std::ranges::find(questions, exit.ledger, &Question::ledger);
-      const bool waits = question != questions.end() && question->about_exit;
-      if (exit.pid != root_pid_ || waits) roster_.apply(exit);
-    }
-  }
-
-  void catch_up() {
-    for (const Change& change : intake_.take_changes()) roster_.apply(change);
-  }
-
-  std::vector<Question> hear_questions() {
-    const bool time_to_look = steady_clock::now() - last_look_ >= kLookInterval;
-    if (time_to_look) last_look_ = steady_clock::now();
-    std::vector<Question> questions;
-    for (WatchedProcess* process : roster_.running()) {
-      ledger::Header& header = process->ledger->header();
-      const std::uint32_t ticket = header.asked.load();
-      const bool exited = header.exited.load() != 0;
-      const bool asks = ticket != header.answered.load();
-      if (asks || time_to_look) sample_rss(*process);
-      if (!asks) continue;
-      questions.push_back({process->ledger, ticket, exited});
-      file_is_stale_ |= reporter_.explain_new_events(*process);
-      report_requested_ |= header.report_wanted.exchange(0) != 0;
-    }
-    return questions;
-  }
-
-  void sample_rss(WatchedProcess& process) {
-    process.peak_rss_bytes = std::max(process.peak_rss_bytes, report::read_peak_rss(process.pid));
-    facts_.peak_rss_bytes = std::max({facts_.peak_rss_bytes, process.peak_rss_bytes,
-                                      process.ledger->header().children_peak_rss.get()});
-  }
-
-  RunState state() {
-    if (!summarised_) facts_.duration = steady_clock::now() - started_;
-    facts_.end = roster_.root_end();
-    facts_.complete = facts_.end.kind != End::kRunning;
-    facts_.peak_rss_is_lower_bound = facts_.complete && facts_.end.kind != End::kExit;
-    facts_.other_processes = roster_.folded();
-    return {facts_, run_.gauges, roster_.kept()};
-  }
-
-  ledger::RunPage& run_;
-  int root_pid_;
-  Intake intake_;
-  Roster roster_;
-  Reporter reporter_;
-  report::RunFacts facts_;
-  steady_clock::time_point started_ = steady_clock::now();
-  steady_clock::time_point last_look_;
-  bool summarised_ = false;
-  bool report_requested_ = false;
-  bool file_is_stale_ = false;
-};
+// The kernel forgets a status when the parent collects it, so the parent's word is due at once.
+constexpr std::chrono::milliseconds kTimeForParent(200);
+constexpr std::size_t kMostAlarms = 32;
 
 }  // namespace
 
-int watch_run(int root_pid) {
-  settle_in();
-  auto root_ledger = report::LedgerFile::adopt(sys::Descriptor(ledger::kRootLedgerDescriptor));
-  auto* run = root_ledger == nullptr ? nullptr
-                                     : reinterpret_cast<ledger::RunPage*>(sys::map_shared(
-                                           ledger::kRunPageDescriptor, ledger::kPageSize));
-  if (run == nullptr) throw std::runtime_error("only libmemwatch.so can start the watcher");
-  if (run->layout_tag != ledger::layout_tag()) {
-    run->watcher_state.store(WatcherState::kGone);
-    throw std::runtime_error("this program and libmemwatch.so come from different builds");
+Watcher::Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<LedgerFile> root_ledger)
+    : run_(run),
+      root_pid_(root_pid),
+      intake_(run, root_pid, std::move(root_ledger)),
+      roster_(root_pid),
+      outputs_(root_pid),
+      events_(outputs_, isolation_),
+      reporter_(outputs_, isolation_),
+      monitor_(outputs_.options, run.gauges) {
+  utsname names{};
+  uname(&names);
+  facts_.host = names.nodename;
+  facts_.rank = find_rank(environ);
+  facts_.started_at = std::chrono::system_clock::now();
+  // The paths are absolute by now, and the program may want to unmount its directory.
+  static_cast<void>(chdir("/") == 0);
+  intake_.start_thread();
+}
+
+void Watcher::run() {
+  for (;;) {
+    const std::uint32_t rung = run_.doorbell.load();
+    take_turn();
+    if (roster_.is_empty()) return;
+    sys::wait_while_equal(run_.doorbell, rung,
+                          std::max<Clock::duration>(monitor_.next_look() - Clock::now(), {}));
   }
-  hold_for_life(run->watcher_life);
-  run->watcher_state.store(WatcherState::kPrinting);
-  // Never destroyed, as the intake's thread runs until the process ends.
-  static Watcher& watcher = *new Watcher(*run, root_pid, std::move(root_ledger));
-  watcher.run();
-  return EXIT_SUCCESS;
+}
+
+// Whatever a process did before it asked is acted on before it is answered.
+void Watcher::take_turn() {
+  const std::uint32_t notices_ticket = run_.notices_asked.load();
+  std::map<int, End> heard = read_notices();
+  catch_up();
+  const std::vector<Question> questions = hear_questions();
+  // Children may have come and gone since, and must be known before the root's exit is.
+  heard.merge(read_notices());
+  catch_up();
+  settle_ends(std::move(heard));
+  if (Clock::now() >= monitor_.next_look() || !questions.empty()) look();
+  notice_exits(questions);
+  roster_.tidy();
+  publish();
+
+  for (const Question& question : questions) {
+    question.ledger->header().answered.store(question.ticket);
+    sys::wake_all(question.ledger->header().answered);
+  }
+  if (run_.notices_answered.exchange(notices_ticket) != notices_ticket)
+    sys::wake_all(run_.notices_answered);
+}
+
+// Returns the ends that parents have reported, by process id.
+std::map<int, End> Watcher::read_notices() {
+  std::map<int, End> heard;
+  for (Notice& notice : run_.notices) {
+    switch (notice.kind.load(std::memory_order_acquire)) {
+      case Notice::kLaunched:
+        launches_.launched(notice.pid, std::string(field_text(notice.program)));
+        break;
+      case Notice::kWithdrawn: launches_.settled(notice.pid); break;
+      case Notice::kEnded: heard[notice.pid] = End::from_status(notice.status); break;
+      default: continue;
+    }
+    notice.kind.store(Notice::kFree, std::memory_order_release);
+  }
+  return heard;
+}
+
+void Watcher::catch_up() {
+  for (const Change& change : intake_.take_changes()) {
+    const ledger::Header& header = change.ledger->header();
+    if (!change.end) {
+      // The first ledger is the only one that no exec led to, apart from those of forks.
+      if (std::exchange(root_joined_, true) && header.forked == 0) launches_.settled(header.pid);
+      roster_.join(change);
+    } else if (change.end->kind == End::kUnknown &&
+               (change.pid != root_pid_ || run_.supervised != 0)) {
+      unsure_ends_.push_back({change, Clock::now()});
+    } else {
+      finish(change);
+    }
+  }
+}
+
+void Watcher::settle_ends(std::map<int, End> heard) {
+  std::erase_if(unsure_ends_, [&](UnsureEnd& unsure) {
+    const auto told = heard.extract(unsure.change.ledger->header().pid);
+    if (told) unsure.change.end = told.mapped();
+    const bool may_wait =
+        roster_.root_end().kind == End::kRunning && Clock::now() - unsure.seen_at < kTimeForParent;
+    if (!told && may_wait) return false;
+    finish(unsure.change);
+    return true;
+  });
+  // A program that could not be watched can still be killed, and that is worth telling.
+  for (const auto& [pid, end] : heard) {
+    const auto program = launches_.unwatched_program(pid);
+    if (program && end.is_alarming() && !roster_.has_had(pid))
+      report_kill(nullptr, pid, *program, end);
+  }
+}
+
+std::vector<Watcher::Question> Watcher::hear_questions() {
+  std::vector<Question> questions;
+  for (WatchedProcess* process : roster_.running()) {
+    ledger::Header& header = process->ledger->header();
+    const std::uint32_t ticket = header.asked.load();
+    if (ticket == header.answered.load()) continue;
+    const bool exited = header.exited.load() != 0;
+    questions.push_back({process->ledger, ticket, exited});
+    file_is_stale_ |= events_.explain_new_events(*process);
+    const bool wants_report = header.report_wanted.exchange(0) != 0;
+    report_requested_ |= wants_report;
+    if (exited || wants_report) monitor_.look_closely(*process, false);
+    facts_.peak_rss_bytes = std::max(facts_.peak_rss_bytes, header.children_peak_rss.get());
+  }
+  return questions;
+}
+
+// The root's exit counts once it has asked, so that its question is answered in this turn.
+void Watcher::notice_exits(const std::vector<Question>& questions) {
+  bool root_waits = false;
+  for (const Question& question : questions) root_waits |= question.about_exit;
+  if (!root_waits) return;
+  for (const Change& exit : roster_.exits_in_ledgers()) finish(exit);
+  settle_ends({});
+}
+
+void Watcher::finish(const Change& change) {
+  WatchedProcess* process = roster_.find_running(change.ledger.get());
+  if (process == nullptr || !change.end) return;
+  End end = *change.end;
+  facts_.peak_rss_bytes = std::max(facts_.peak_rss_bytes, process->peak_rss_bytes);
+  if (end.is_alarming() || end.kind == End::kUnknown)
+    end = report_kill(process, change.ledger->header().pid, process->name(), end);
+  roster_.finish(*process, end);
+  if (outputs_.options.summary == Summary::kEach && !is_passing_fork(*process))
+    reporter_.print_process_summary(state_of(*process));
+}
+
+// Returns the end, which the kernel's counts may show to be an OOM kill.
+End Watcher::report_kill(WatchedProcess* victim, int pid, const std::string& name, End end) {
+  const bool may_be_oom = end.kind == End::kUnknown || end.number == SIGKILL;
+  Alarm alarm =
+      explain_kill(end,
+                   may_be_oom ? monitor_.witness().testify(victim == nullptr ? "" : victim->cgroups)
+                              : OomWitness::Testimony(),
+                   monitor_.shared_memory());
+  end = alarm.end;
+  if (!end.is_alarming()) return end;
+  const bool by_oom = end.kind == End::kOomKill;
+  // Counted apart, so that a test suite's crashes cannot crowd out the kill that matters.
+  const std::uint64_t ordinal = ++(by_oom ? facts_.oom_kills : facts_.other_kills);
+  const bool is_root = victim != nullptr && victim->pid == root_pid_;
+  // The summary follows a root's crash at once, and a diagnosis has come before an abort.
+  const bool is_explained = end.number != SIGKILL && end.number != SIGBUS && victim != nullptr &&
+                            (is_root || !victim->evidence.empty());
+  const bool is_due =
+      ordinal <= outputs_.options.max_reports || (by_oom && ordinal == 1) || is_root;
+  if (is_explained || !is_due || (alarms_.size() >= kMostAlarms && !by_oom)) return end;
+
+  alarm.pid = pid;
+  alarm.name = name;
+  if (victim == nullptr || !victim->unwatched_program().empty())
+    alarm.cause.emplace_back("this program was not watched, so its call sites are unknown");
+  std::vector<const WatchedProcess*> involved;
+  for (WatchedProcess* process : roster_.running()) {
+    if (process != victim && by_oom) monitor_.look_closely(*process, true);
+    if (process == victim || by_oom) involved.push_back(process);
+  }
+  if (alarms_.size() >= kMostAlarms) alarms_.erase(alarms_.begin());
+  reporter_.print_alarm(alarms_.emplace_back(gather(std::move(alarm), involved)));
+  file_is_stale_ = true;
+  return end;
+}
+
+void Watcher::look() {
+  const PressureMonitor::Finding finding = monitor_.look(roster_.running());
+  isolation_.set_headroom(monitor_.headroom());
+  launches_.sweep();
+  reporter_.collect_background_work();
+  // A diagnosis has said more than a warning about the same limit would.
+  const auto has_failed = [&](const WatchedProcess* process) {
+    return process->pid == finding.passed->pid && !process->evidence.empty();
+  };
+  if (finding.passed && std::ranges::none_of(roster_.running(), has_failed)) {
+    const PendingAlarm& warning =
+        alarms_.emplace_back(gather_running(Alarm::kWarning, finding.passed));
+    reporter_.print_warning(warning, state(),
+                            [&] { return monitor_.is_critical(*finding.passed); });
+  } else if (finding.nearing) {
+    reporter_.prepare_warning(gather_running(Alarm::kWarning, finding.nearing), state());
+  }
+}
+
+void Watcher::publish() {
+  if (std::exchange(report_requested_, false)) reporter_.print_requested_report(state());
+  if (!summarised_ && roster_.root_end().kind != End::kRunning) {
+    reporter_.print_summary(state());
+    summarised_ = true;
+    // Before the root is let go, so that whatever runs next finds the streams and the file free.
+    Outputs::release_streams();
+    if (!outputs_.text.has_log()) run_.watcher_state.store(ledger::WatcherState::kSilent);
+  } else if (roster_.is_empty()) {
+    reporter_.write_file(state());
+  } else if (!std::exchange(file_started_, true)) {
+    reporter_.start_file(state());
+  } else if (file_is_stale_ || reporter_.file_is_due()) {
+    file_is_stale_ = !reporter_.refresh_file(state());
+  }
+  file_started_ = true;
+  if (roster_.is_empty()) outputs_.json.reset();
+  for (const Query& query : intake_.take_queries()) {
+    const PendingAlarm status = gather_running(Alarm::kStatus, monitor_.tightest());
+    reporter_.answer(query, state(), status);
+  }
+}
+
+PendingAlarm Watcher::gather(Alarm alarm, std::vector<const WatchedProcess*> processes) {
+  alarm.seconds = monitor_.seconds();
+  return gather_holdings(std::move(alarm), processes);
+}
+
+PendingAlarm Watcher::gather_running(Alarm::Kind kind, const std::optional<Limit>& limit) {
+  const std::vector running = roster_.running();
+  for (WatchedProcess* process : running) monitor_.look_closely(*process, running.size() > 1);
+  Alarm alarm;
+  alarm.kind = kind;
+  alarm.limit = limit;
+  return gather(std::move(alarm), {running.begin(), running.end()});
+}
+
+RunState Watcher::state() {
+  if (!summarised_) facts_.duration = std::chrono::duration<double>(monitor_.seconds());
+  for (const WatchedProcess* process : roster_.running())
+    facts_.peak_rss_bytes = std::max(facts_.peak_rss_bytes, process->peak_rss_bytes);
+  facts_.command = roster_.command();
+  facts_.end = roster_.root_end();
+  facts_.complete = facts_.end.kind != End::kRunning;
+  facts_.peak_rss_is_lower_bound = facts_.complete && facts_.end.kind != End::kExit;
+  facts_.other_processes = roster_.folded();
+  facts_.unwatched_programs = launches_.unwatched();
+  facts_.limit = monitor_.fullest();
+  facts_.timeline = monitor_.timeline().points();
+  return {facts_, run_.gauges, roster_.kept(), alarms_};
+}
+
+RunState Watcher::state_of(const WatchedProcess& process) {
+  RunFacts facts;
+  facts.command = read_command(process.ledger->view());
+  facts.end = process.end;
+  facts.duration = Clock::now() - process.started;
+  facts.peak_rss_bytes = process.peak_rss_bytes;
+  // Only the root waits to be looked at before it goes.
+  facts.peak_rss_is_lower_bound = process.pid != root_pid_ || process.end.kind != End::kExit;
+  return {facts, run_.gauges, {&process}, {}};
 }
 
 }  // namespace memwatch::cli

@@ -1,9 +1,80 @@
+// The watcher's loop: hears the run's processes, and has the other parts act on what they say.
 #pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "cli/event_printer.h"
+#include "cli/intake.h"
+#include "cli/launches.h"
+#include "cli/pressure_monitor.h"
+#include "cli/reporter.h"
+#include "cli/roster.h"
 
 namespace memwatch::cli {
 
-// Watches the run of `root_pid` until its last process ends. The library passes the descriptors
-// that ledger/run_page.h names. Returns an exit status.
-int watch_run(int root_pid);
+class Watcher {
+ public:
+  Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger);
+
+  // Until the run's last process has ended.
+  void run();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Question {
+    std::shared_ptr<report::LedgerFile> ledger;
+    std::uint32_t ticket;
+    bool about_exit;
+  };
+
+  // An end whose status the kernel did not give, while the parent's wait may still.
+  struct UnsureEnd {
+    Change change;
+    Clock::time_point seen_at;
+  };
+
+  void take_turn();
+  std::map<int, report::End> read_notices();
+  void catch_up();
+  void settle_ends(std::map<int, report::End> heard);
+  std::vector<Question> hear_questions();
+  void notice_exits(const std::vector<Question>& questions);
+  void finish(const Change& change);
+  report::End report_kill(report::WatchedProcess* victim, int pid, const std::string& name,
+                          report::End end);
+  void look();
+  void publish();
+
+  report::PendingAlarm gather(report::Alarm alarm,
+                              std::vector<const report::WatchedProcess*> processes);
+  report::PendingAlarm gather_running(report::Alarm::Kind kind,
+                                      const std::optional<report::Limit>& limit);
+  report::RunState state();
+  report::RunState state_of(const report::WatchedProcess& process);
+
+  ledger::RunPage& run_;
+  int root_pid_;
+  Intake intake_;
+  Roster roster_;
+  Launches launches_;
+  Outputs outputs_;
+  Isolation isolation_;
+  EventPrinter events_;
+  Reporter reporter_;
+  PressureMonitor monitor_;
+
+  report::RunFacts facts_;
+  std::vector<report::PendingAlarm> alarms_;
+  std::vector<UnsureEnd> unsure_ends_;
+  bool root_joined_ = false;
+  bool file_started_ = false;
+  bool file_is_stale_ = false;
+  bool report_requested_ = false;
+  bool summarised_ = false;
+};
 
 }  // namespace memwatch::cli

@@ -19,6 +19,7 @@ using std::size_t;
 
 constinit Next<void*(size_t, size_t)> next_calloc("calloc");
 constinit Next<void*(void*, size_t)> next_realloc("realloc");
+constinit Next<void*(void*, size_t, size_t)> next_reallocarray("reallocarray");
 constinit Next<void*(size_t, size_t)> next_aligned_alloc("aligned_alloc");
 constinit Next<void*(size_t, size_t)> next_memalign("memalign");
 constinit Next<void*(size_t)> next_valloc("valloc");
@@ -74,6 +75,10 @@ MEMWATCH_EXPORT void* realloc(void* block, size_t size) noexcept {
 // Not forwarded: glibc's calls realloc, and the block would be counted twice.
 MEMWATCH_EXPORT void* reallocarray(void* block, size_t count, size_t size) noexcept {
   const Call call = MEMWATCH_CALL("reallocarray");
+  // An allocator that comes first owns realloc, and glibc's reallocarray reaches it.
+  capture::ensure_started();
+  if (capture::lasting.allocator == ledger::Allocator::kUnseen)
+    return next_reallocarray(block, count, size);
   const Request request{size, count};
   if (!request.overflows()) return resize(call, block, request);
   errno = ENOMEM;
@@ -110,8 +115,7 @@ MEMWATCH_EXPORT void* pvalloc(size_t size) noexcept {
 
 MEMWATCH_EXPORT void free(void* block) noexcept {
   if (block == nullptr) return;
-  const auto caller = reinterpret_cast<std::uintptr_t>(__builtin_return_address(0));
-  if (caller - capture::lasting.loader_start < capture::lasting.loader_bytes) [[unlikely]] {
+  if (capture::lasting.loader.contains(__builtin_return_address(0))) [[unlikely]] {
     capture::note_loader_free(block);
   }
   capture::forget_heap_block(block);

@@ -1,7 +1,9 @@
 hook_sources += files(
   'api.cpp',
+  'children.cpp',
   'heap.cpp',
   'lifecycle.cpp',
+  'mappings.cpp',
   'next_allocator.cpp',
   'operator_new.cpp',
 )

@@ -25,14 +25,23 @@ void find_malloc_facts(ledger::InsideFacts& facts) {
   }
 }
 
+// strerror would follow the program's locale, and may allocate.
+ledger::Error describe(int error) {
+  switch (error) {
+    case EINVAL: return {EINVAL, "EINVAL", "Invalid argument"};
+    case EAGAIN: return {EAGAIN, "EAGAIN", "Resource temporarily unavailable"};
+    case EPERM: return {EPERM, "EPERM", "Operation not permitted"};
+    default: return {ENOMEM, "ENOMEM", "Cannot allocate memory"};
+  }
+}
+
 }  // namespace
 
-void report_heap_failure(capture::Call call, const ledger::Request& request, int error) {
-  // strerror would follow the program's locale, and may allocate.
-  constexpr ledger::Error kNoMemory{ENOMEM, "ENOMEM", "Cannot allocate memory"};
-  constexpr ledger::Error kInvalid{EINVAL, "EINVAL", "Invalid argument"};
-  capture::record_failure(call, ledger::Space::kHeap, request,
-                          error == EINVAL ? kInvalid : kNoMemory, find_malloc_facts);
+void report_host_failure(capture::Call call, ledger::Space space, const ledger::Request& request,
+                         int error) {
+  // mmap may be called from a signal handler that has interrupted malloc.
+  capture::record_failure(call, space, request, describe(error),
+                          space == ledger::Space::kHeap ? find_malloc_facts : nullptr);
 }
 
 }  // namespace memwatch::hooks

@@ -42,7 +42,12 @@ inline constinit Next<void*(std::size_t)> next_malloc("malloc");
 inline constinit Next<void(void*)> next_free("free");
 inline constinit Next<int(void**, std::size_t, std::size_t)> next_posix_memalign("posix_memalign");
 
-// `error` is ENOMEM or EINVAL.
-void report_heap_failure(capture::Call call, const ledger::Request& request, int error);
+// `error` is ENOMEM, EINVAL, EAGAIN or EPERM.
+void report_host_failure(capture::Call call, ledger::Space space, const ledger::Request& request,
+                         int error);
+
+inline void report_heap_failure(capture::Call call, const ledger::Request& request, int error) {
+  report_host_failure(call, ledger::Space::kHeap, request, error);
+}
 
 }  // namespace memwatch::hooks

@@ -29,13 +29,19 @@ class Arena {
     return made == nullptr || slot.compare_exchange_strong(existing, made) ? made : existing;
   }
 
+  void on_new_segment(void (*notify)(std::byte* segment)) { region_.source().on_map = notify; }
+
   void clear() { region_.clear(); }
   void abandon() { region_.abandon(); }
 
  private:
   struct Source {
-    static std::byte* map(std::size_t /*index*/, std::byte* /*previous*/) {
-      return sys::map_private(kSegmentBytes);
+    void (*on_map)(std::byte* segment);
+
+    [[nodiscard]] std::byte* map(std::size_t /*index*/, std::byte* /*previous*/) const {
+      std::byte* segment = sys::map_private(kSegmentBytes);
+      if (segment != nullptr && on_map != nullptr) on_map(segment);
+      return segment;
     }
     static void unmap(std::size_t /*index*/, std::byte* segment) {
       sys::unmap(segment, kSegmentBytes);

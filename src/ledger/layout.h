@@ -69,6 +69,7 @@ struct Header {
   Flag watches_cuda;
   Allocator allocator;
   std::array<char, 64> name;
+  std::uint64_t inherited_bytes;  // Live on the host in its parent at the fork.
 
   Relaxed<std::uint32_t> page_count;  // Pages below this are backed, the header's included.
 
@@ -82,7 +83,8 @@ struct Header {
   Relaxed<std::int32_t> exit_code;
   Relaxed<std::uint64_t> children_peak_rss;
 
-  std::atomic<Flag> left_run;  // Its live bytes are no longer part of the run's.
+  std::array<char, 64> next_program;  // Set while an exec is under way, and after one.
+  std::atomic<Flag> left_run;         // Its live bytes are no longer part of the run's.
 
   // What memwatch had no memory to record.
   Relaxed<std::uint64_t> lost_blocks;
@@ -182,6 +184,19 @@ struct alignas(Frame) SiteRecord {
   std::uint32_t depth;
   Space space;
   Flag late;  // Admitted from the long tail, where its earlier allocations stay.
+};
+
+// Where a large block, a mapping or one of memwatch's own tables lies, so that the watcher can ask
+// the kernel how much of it is in memory. The one kind of record that is reused.
+struct alignas(arch::kCacheLine) Extent {
+  static constexpr RecordKind kKind = RecordKind::kExtent;
+  RecordHeader header;
+  std::uint32_t index;   // Its offset in the ledger, in units of its size.
+  Relaxed<SiteId> site;  // kNoSite for memwatch's own.
+  Relaxed<std::uint64_t> address;
+  Relaxed<std::uint64_t> bytes;
+  std::atomic<std::uint64_t> live_bytes;  // Less than `bytes` after a partial unmap; 0 when unused.
+  std::atomic<Extent*> next_free;
 };
 
 // Followed by the module's path.

@@ -31,6 +31,31 @@ class Envelope {
 
 std::uint64_t layout_tag() { return MEMWATCH_LAYOUT_TAG; }
 
+bool RunPage::post(Notice::Kind kind, int pid, int status, std::string_view program) {
+  for (Notice& notice : notices) {
+    Notice::Kind free = Notice::kFree;
+    if (notice.kind.load() != free ||
+        !notice.kind.compare_exchange_strong(free, Notice::kBeingWritten))
+      continue;
+    notice.pid = pid;
+    notice.status = status;
+    TextWriter(notice.program) << program;
+    notice.kind.store(kind, std::memory_order_release);
+    if (&notice == &notices[notices.size() / 4]) ring();
+    return true;
+  }
+  return false;
+}
+
+void RunPage::add_live_bytes(const Header& process, int sign) {
+  for (std::size_t space = 0; space < kSpaceCount; ++space) {
+    const Gauge& own = process.gauges[space];
+    if (own.live() == 0) continue;
+    gauges[space].small_live.add(sign * own.small_live.get());
+    gauges[space].large_live.add(sign * own.large_live.get());
+  }
+}
+
 bool send_message(int socket, std::span<const std::byte> message, int descriptor) {
   Envelope envelope(message.data(), message.size());
   cmsghdr* rights = envelope.rights();

@@ -42,21 +42,27 @@ class Tally {
     row.allocated_bytes.add_as_owner(bytes);
     row.allocations.add_as_owner(1);
     if (bytes > row.largest_bytes.get()) row.largest_bytes.set(bytes);
-    move_gauge(books, space, bytes, static_cast<std::int64_t>(bytes));
+    move_gauge(books, space, is_large(bytes), static_cast<std::int64_t>(bytes));
   }
 
   [[gnu::always_inline]] void count_free(Books& books, Row& row, Space space, std::uint64_t bytes) {
+    count_release(books, row, space, bytes, is_large(bytes));
+    row.frees.add_as_owner(1);
+  }
+
+  // Bytes that go without ending a block, as in a partial unmap. `large` is the row's.
+  [[gnu::always_inline]] void count_release(Books& books, Row& row, Space space,
+                                            std::uint64_t bytes, bool large) {
     // Live bytes are highest just before a free, so only frees look for a new peak.
     Gauge& gauge = books.header->gauges[index_of(space)];
     const std::int64_t small = gauge.small_live.get() + (space == Space::kHeap ? batch_ : 0);
     const std::int64_t all = small + gauge.large_live.get();
     if (all > gauge.peak.get() || small > gauge.small_peak.get()) [[unlikely]] {
-      raise_peaks(books, gauge, small, all, is_batched(space, bytes));
+      raise_peaks(books, gauge, small, all, is_batched(space, large));
     }
-    move_gauge(books, space, bytes, -static_cast<std::int64_t>(bytes));
+    move_gauge(books, space, large, -static_cast<std::int64_t>(bytes));
     save_peak_figure(row, gauge);
     row.freed_bytes.add_as_owner(bytes);
-    row.frees.add_as_owner(1);
   }
 
   void flush(Books& books);
@@ -70,9 +76,7 @@ class Tally {
     return is_large(bytes) ? kSiteLimit + site : site;
   }
 
-  static bool is_batched(Space space, std::uint64_t bytes) {
-    return space == Space::kHeap && !is_large(bytes);
-  }
+  static bool is_batched(Space space, bool large) { return space == Space::kHeap && !large; }
 
   [[gnu::always_inline]] static void save_peak_figure(Row& row, const Gauge& gauge) {
     const std::int64_t peak = gauge.peak.get();
@@ -81,10 +85,10 @@ class Tally {
     row.stamp.set(peak);
   }
 
-  [[gnu::always_inline]] void move_gauge(Books& books, Space space, std::uint64_t bytes,
+  [[gnu::always_inline]] void move_gauge(Books& books, Space space, bool large,
                                          std::int64_t change) {
-    if (!is_batched(space, bytes)) {
-      move_shared_gauges(books, space, is_large(bytes), change);
+    if (!is_batched(space, large)) {
+      move_shared_gauges(books, space, large, change);
       return;
     }
     batch_ += change;

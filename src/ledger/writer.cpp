@@ -45,15 +45,29 @@ void Writer::abandon() {
   committed_pages_.set(0);
 }
 
-std::byte* Writer::take_page(Need need) {
+std::optional<std::size_t> Writer::take_page(Need need) {
   const std::uint32_t ahead = need == Need::kUrgent ? 0 : kUrgentPages;
-  if (!commit_through(header_->page_count.get() + ahead)) return nullptr;
+  if (!commit_through(header_->page_count.get() + ahead)) return std::nullopt;
   const auto offset = region_.take(kPageSize, need);
-  if (!offset) return nullptr;
+  if (!offset) return std::nullopt;
   const auto index = static_cast<std::uint32_t>(*offset / kPageSize);
-  if (!commit_through(index)) return nullptr;
+  if (!commit_through(index)) return std::nullopt;
   header_->page_count.raise_to(index + 1);
-  return region_.at(*offset);
+  return offset;
+}
+
+void Writer::write_command(std::span<const char* const> arguments) {
+  constexpr std::size_t kRoom = kPageSize - sizeof(CommandRecord);
+  auto* command = Appender().append<CommandRecord>(*this, Need::kOrdinary, kRoom);
+  if (command == nullptr) return;
+  TextWriter text({tail_of<char>(*command), kRoom});
+  for (const char* argument : arguments) {
+    text << argument << '\0';
+    if (text.truncated()) break;
+    ++command->argument_count;
+  }
+  command->truncated = text.truncated();
+  publish(*command);
 }
 
 bool Writer::commit_through(std::uint32_t page) {

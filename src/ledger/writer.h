@@ -27,8 +27,13 @@ class Writer {
     return region_.at(index * kPageSize);
   }
 
-  // Zeroed and safe to write, or null.
-  std::byte* take_page(Need need);
+  [[nodiscard]] std::byte* at(std::size_t offset) const { return region_.at(offset); }
+
+  // The offset of a page that is zeroed and safe to write.
+  std::optional<std::size_t> take_page(Need need);
+
+  // Cut short if it needs more than a page.
+  void write_command(std::span<const char* const> arguments);
 
  private:
   struct Source {
@@ -53,9 +58,9 @@ class Appender {
   Record* append(Writer& writer, Need need, std::size_t tail_bytes = 0) {
     const std::size_t bytes = (sizeof(Record) + tail_bytes + 7) / 8 * 8;
     if (bytes > room_) {
-      std::byte* page = bytes <= kPageSize ? writer.take_page(need) : nullptr;
-      if (page == nullptr) return nullptr;
-      next_ = page;
+      const auto page = bytes <= kPageSize ? writer.take_page(need) : std::nullopt;
+      if (!page) return nullptr;
+      next_ = writer.at(*page);
       room_ = kPageSize;
     }
     auto* record = reinterpret_cast<Record*>(next_);

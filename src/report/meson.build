@@ -1,5 +1,7 @@
 report_sources += files(
   'command_line.cpp',
+  'end.cpp',
+  'kernel_files.cpp',
   'ledger_file.cpp',
   'model.cpp',
   'process_builder.cpp',
@@ -8,5 +10,6 @@ report_sources += files(
   'system_facts.cpp',
 )
 subdir('diagnosis')
+subdir('pressure')
 subdir('render')
 subdir('symbols')

@@ -16,15 +16,10 @@ void accumulate(Usage& total, const Usage& part) {
 
 }  // namespace
 
-std::string_view name_of(End::Kind kind) {
-  switch (kind) {
-    case End::kRunning: return "running";
-    case End::kExit: return "exit";
-    case End::kSignal: return "signal";
-    case End::kExec: return "exec";
-    case End::kUnknown: break;
-  }
-  return "unknown";
+std::uint64_t highest_peak(const std::map<Space, SpaceUsage>& memory) {
+  std::uint64_t highest = 0;
+  for (const auto& [space, usage] : memory) highest = std::max(highest, usage.all.peak_bytes);
+  return highest;
 }
 
 void accumulate(std::map<Space, SpaceUsage>& total, const std::map<Space, SpaceUsage>& part) {

@@ -10,24 +10,21 @@
 
 #include "report/diagnosis/devices.h"
 #include "report/diagnosis/failure.h"
+#include "report/end.h"
+#include "report/pressure/alarm.h"
 #include "report/site.h"
 
 namespace memwatch::report {
-
-struct End {
-  enum Kind : std::uint8_t { kRunning, kExit, kSignal, kExec, kUnknown };
-  Kind kind = kRunning;
-  int number = 0;  // The exit code or the signal.
-
-  [[nodiscard]] bool is_success() const { return kind == kExec || (kind == kExit && number == 0); }
-};
 
 struct Process {
   int pid = 0;
   int parent_pid = 0;
   std::string name;
   End end;
+  std::string unwatched_program;      // What it became by an exec, if that never joined the run.
+  std::uint64_t inherited_bytes = 0;  // Live in its parent at the fork, and not part of `memory`.
   std::uint64_t peak_rss_bytes = 0;
+  std::optional<ResidentParts> resident;  // At the highest of the looks taken.
   std::map<Space, SpaceUsage> memory;
   std::vector<Site> sites;  // By bytes at the peak.
   std::vector<Failure> failures;
@@ -42,6 +39,15 @@ struct ProcessGroup {
   std::map<Space, SpaceUsage> memory;
 };
 
+// The highest figures of a stretch of the run that ends at `seconds`.
+struct TimelinePoint {
+  double seconds = 0;
+  std::uint64_t heap_bytes = 0;
+  std::uint64_t mapped_bytes = 0;
+  std::uint64_t device_bytes = 0;
+  std::uint64_t resident_bytes = 0;
+};
+
 // What is known of a run without reading a ledger.
 struct RunFacts {
   bool complete = false;
@@ -53,17 +59,24 @@ struct RunFacts {
   std::uint64_t peak_rss_bytes = 0;
   bool peak_rss_is_lower_bound = false;
   std::map<std::string, ProcessGroup> other_processes;
+  std::map<std::string, std::uint64_t> unwatched_programs;  // How often each was started.
+  std::optional<Limit> limit;  // The one that was nearest, at its fullest.
+  std::uint64_t oom_kills = 0;
+  std::uint64_t other_kills = 0;  // By SIGKILL or a crash.
+  std::vector<TimelinePoint> timeline;
+  std::vector<std::string> command;
 };
 
 struct Report : RunFacts {
-  std::vector<std::string> command;
   std::uint64_t process_count = 0;
+  bool saw_heap = true;  // False when no process's malloc reached the hooks.
+  std::vector<Alarm> alarms;
   std::map<Space, SpaceUsage> memory;  // Sums over the run; peaks are those of one moment.
   std::vector<Process> processes;      // In order of their start.
   std::vector<std::string> notes;      // What could not be seen, and why.
 };
 
-std::string_view name_of(End::Kind kind);
+std::uint64_t highest_peak(const std::map<Space, SpaceUsage>& memory);
 
 // Sums everything but the peaks, of which the higher is kept.
 void accumulate(std::map<Space, SpaceUsage>& total, const std::map<Space, SpaceUsage>& part);

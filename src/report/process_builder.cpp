@@ -37,13 +37,16 @@ Process ProcessBuilder::identity() const {
   process.parent_pid = header.parent_pid;
   process.name = field_text(header.name);
   process.end = watched_.end;
+  process.unwatched_program = watched_.unwatched_program();
+  process.inherited_bytes = header.inherited_bytes;
+  process.resident = watched_.highest_resident;
   process.peak_rss_bytes = watched_.peak_rss_bytes;
   return process;
 }
 
 Process ProcessBuilder::whole() {
   Process process = identity();
-  Snapshot snapshot = take_snapshot(view_);
+  Snapshot snapshot = watched_.snapshot(view_);
   process.memory = snapshot.memory;
   process.failures = failures_.failures();
   process.devices = read_devices(view_);

@@ -35,13 +35,44 @@ void note_blind_spots(const WatchedProcess& watched, const Process& process,
     add_note(notes, fmt::format("memwatch had no memory to record {} in {}",
                                 counted(header.lost_failures.get(), "failure"), name));
   }
-  if (process.end.kind == End::kExit && !watched.exit_was_seen) {
-    add_note(
-        notes,
-        fmt::format(
-            "{} exited unseen: it may have started a program that is static or has no LD_PRELOAD",
-            name));
+  constexpr std::uint64_t kWorthNoting = 16 * kMiB;
+  if (process.resident && process.resident->unexplained_bytes >
+                              std::max(process.resident->rss_bytes / 2, kWorthNoting)) {
+    add_note(notes,
+             fmt::format("most of the memory of {} was invisible ({} of {}): it came from neither "
+                         "malloc nor mmap, as with a built-in allocator, Go, stacks or static data",
+                         name, size_text(process.resident->unexplained_bytes),
+                         size_text(process.resident->rss_bytes)));
   }
+}
+
+void note_unwatched_programs(Report& report) {
+  constexpr std::size_t kNamesListed = 5;
+  std::string names;
+  std::size_t listed = 0;
+  for (const auto& [name, count] : report.unwatched_programs) {
+    if (listed++ == kNamesListed) {
+      names += fmt::format(" and {} more", report.unwatched_programs.size() - kNamesListed);
+      break;
+    }
+    names += fmt::format("{}{}{}", listed == 1 ? "" : ", ", printable(name),
+                         count == 1 ? "" : fmt::format(" ({} times)", count_text(count)));
+  }
+  if (listed != 0)
+    report.notes.push_back(
+        fmt::format("not watched: {}: static, set-id, or started without LD_PRELOAD", names));
+}
+
+// What a process still had when it ended went back to the kernel, and is no longer the run's.
+std::map<Space, SpaceUsage> released(std::map<Space, SpaceUsage> memory) {
+  for (auto& [space, usage] : memory) {
+    for (Usage* part : {&usage.all, &usage.large, &usage.small}) {
+      part->live_bytes = 0;
+      part->freed_bytes = part->allocated_bytes;
+      part->frees = part->allocations;
+    }
+  }
+  return memory;
 }
 
 // The run's gauges miss what each process has not handed in, so no process's own peak may exceed
@@ -60,26 +91,35 @@ void raise_to_run_peaks(std::map<Space, SpaceUsage>& memory, const ledger::Gauge
 
 }  // namespace
 
-Report build_report(const RunFacts& facts, const ledger::Gauges& run_gauges,
-                    std::span<const WatchedProcess* const> processes, Symbolizer& symbolizer) {
+Report build_report(const RunState& run, Symbolizer& symbolizer) {
+  const RunFacts& facts = run.facts;
   Report report;
   static_cast<RunFacts&>(report) = facts;
-  report.command = without_secrets(read_command(processes[0]->ledger->view()));
+  report.command = without_secrets(facts.command);
+  for (const PendingAlarm& alarm : run.alarms) report.alarms.push_back(resolve(alarm, symbolizer));
+  note_unwatched_programs(report);
+  report.saw_heap = std::ranges::any_of(run.processes, [](const WatchedProcess* watched) {
+    return watched->ledger->header().allocator != ledger::Allocator::kUnseen &&
+           watched->unwatched_program().empty();
+  });
 
-  for (const WatchedProcess* watched : processes) {
+  for (const WatchedProcess* watched : run.processes) {
     const Process& process =
         report.processes.emplace_back(ProcessBuilder(*watched, symbolizer).whole());
-    accumulate(report.memory, process.memory);
+    const bool is_root = watched->pid == run.processes[0]->pid && process.end.kind != End::kExec;
+    const bool still_counts =
+        is_root || process.end.kind == End::kRunning || run.processes.size() == 1;
+    accumulate(report.memory, still_counts ? process.memory : released(process.memory));
     for (const std::string& note : process.devices.notes) add_note(report.notes, note);
     note_blind_spots(*watched, process, report.notes);
     // A process that replaced its program is still one process.
     if (process.end.kind != End::kExec) ++report.process_count;
   }
   for (const auto& [name, group] : facts.other_processes) {
-    accumulate(report.memory, group.memory);
+    accumulate(report.memory, released(group.memory));
     report.process_count += group.count;
   }
-  if (report.process_count > 1) raise_to_run_peaks(report.memory, run_gauges);
+  if (report.process_count > 1) raise_to_run_peaks(report.memory, run.gauges);
   std::ranges::move(symbolizer.notes(), std::back_inserter(report.notes));
   return report;
 }

@@ -1,62 +1,26 @@
 #include "report/system_facts.h"
 
 #include <algorithm>
-#include <charconv>
-#include <fstream>
 #include <map>
-#include <sstream>
 
+#include "report/kernel_files.h"
 #include "report/text.h"
 
 namespace memwatch::report {
 namespace {
 
-std::string read_file(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return std::move(text).str();
-}
-
-std::string read_process_file(int pid, std::string_view name) {
-  return read_file(fmt::format("/proc/{}/{}", pid, name));
-}
-
-std::optional<std::uint64_t> leading_number(std::string_view text, int base = 10) {
-  text = trimmed(text);
-  std::uint64_t number = 0;
-  if (std::from_chars(text.begin(), text.end(), number, base).ec != std::errc())
-    return std::nullopt;
-  return number;
-}
-
-// None for a missing line, and for "unlimited".
-std::optional<std::uint64_t> number_after(std::string_view text, std::string_view label) {
-  const std::size_t place = text.starts_with(label) ? 0 : text.find(fmt::format("\n{}", label));
-  if (place == std::string_view::npos) return std::nullopt;
-  return leading_number(text.substr(place + label.size() + (place == 0 ? 0 : 1)));
-}
-
-std::uint64_t kibibytes_after(std::string_view text, std::string_view label) {
-  return number_after(text, label).value_or(0) * kKiB;
-}
-
 std::uint64_t read_setting(std::string_view name) {
   return leading_number(read_file(fmt::format("/proc/sys/vm/{}", name))).value_or(0);
 }
 
-// Lines look like "7f00-7f80 r-xp 00000000 fe:00 1234   /usr/lib/libc.so.6".
-void read_mappings(int pid, SystemFacts& facts) {
+void count_mappings(int pid, SystemFacts& facts) {
   std::map<std::string, std::uint64_t, std::less<>> counts;
-  std::ifstream maps(fmt::format("/proc/{}/maps", pid));
-  for (std::string storage; std::getline(maps, storage);) {
-    const std::string_view line = storage;
-    if (line.ends_with("[vsyscall]") || line.find(' ') == std::string_view::npos) continue;
-    const std::uint64_t bytes = leading_number(line.substr(line.find('-') + 1), 16).value_or(0) -
-                                leading_number(line, 16).value_or(0);
-    const std::string_view path = line.substr(std::min(line.find('/'), line.size()));
+  for (const auto& [start, bytes, accessible, label] : read_mappings(pid)) {
+    const std::string_view path =
+        label.starts_with('/') ? std::string_view(label) : std::string_view();
     if (path.starts_with("/memfd:memwatch-")) {
       facts.ledger_bytes += bytes;
-    } else if (line.substr(line.find(' ')).starts_with(" ---")) {
+    } else if (!accessible) {
       facts.reserved_bytes += bytes;
     } else if (!path.empty() && !path.ends_with("/libmemwatch.so")) {
       facts.file_bytes += bytes;
@@ -89,6 +53,8 @@ SystemFacts read_system_facts(int pid) {
   facts.rss_bytes = kibibytes_after(status, "VmRSS:");
   const std::string limits = read_process_file(pid, "limits");
   facts.address_space_limit = number_after(limits, "Max address space");
+  facts.process_limit = number_after(limits, "Max processes");
+  facts.thread_count = number_after(status, "Threads:").value_or(0);
   facts.data_limit = number_after(limits, "Max data size");
 
   // As the kernel's __vm_enough_memory takes them off. Root may use the administrator's part.
@@ -96,7 +62,7 @@ SystemFacts read_system_facts(int pid) {
   facts.commit_reserve_bytes =
       (is_root ? 0 : read_setting("admin_reserve_kbytes") * kKiB) +
       std::min(facts.virtual_bytes / 32, read_setting("user_reserve_kbytes") * kKiB);
-  read_mappings(pid, facts);
+  count_mappings(pid, facts);
   return facts;
 }
 

@@ -20,6 +20,8 @@ struct SystemFacts {
 
   std::optional<std::uint64_t> address_space_limit;
   std::optional<std::uint64_t> data_limit;
+  std::optional<std::uint64_t> process_limit;
+  std::uint64_t thread_count = 0;
   std::uint64_t virtual_bytes = 0;
   std::uint64_t data_bytes = 0;
   std::uint64_t rss_bytes = 0;

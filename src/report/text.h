@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/text_buffer.h"
 #include "base/units.h"
@@ -26,6 +27,21 @@ inline std::string count_text(std::uint64_t count) { return to_text(Count{count}
 inline std::string counted(std::uint64_t count, std::string_view noun,
                            std::string_view plural_ending = "s") {
   return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : plural_ending);
+}
+
+struct Part {
+  std::uint64_t bytes;
+  std::string_view name;
+};
+
+// "840 MiB live heap + 318 MiB kept by malloc", leaving out what is 0.
+inline std::string sum_text(const std::vector<Part>& parts) {
+  std::string text;
+  for (const auto& [bytes, name] : parts) {
+    if (bytes != 0)
+      text += fmt::format("{}{} {}", text.empty() ? "" : " + ", size_text(bytes), name);
+  }
+  return text;
 }
 
 // Text from outside, made safe for a log.

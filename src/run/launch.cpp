@@ -152,13 +152,13 @@ int start_middle(Launch& launch) {
 
 }  // namespace
 
-int launch_watcher(std::string_view library_path, const char* const* environment,
+int launch_watcher(int root_pid, std::string_view library_path, const char* const* environment,
                    WatcherDescriptors descriptors) {
   auto* launch = reinterpret_cast<Launch*>(sys::map_private(sizeof(Launch)));
   if (launch == nullptr) return -ENOMEM;
   int result = -ENOENT;
   if (find_watcher(library_path, *launch)) {
-    TextWriter(launch->root_pid) << sys::process_id();
+    TextWriter(launch->root_pid) << root_pid;
     copy_environment(environment, *launch);
     launch->descriptors = descriptors;
     result = start_middle(*launch);

@@ -13,7 +13,7 @@ struct WatcherDescriptors {
 
 // Runs the `memwatch` that was built or installed with the library at `library_path`.
 // Returns a process id that exists for as long as the watcher does, or minus an error number.
-int launch_watcher(std::string_view library_path, const char* const* environment,
+int launch_watcher(int root_pid, std::string_view library_path, const char* const* environment,
                    WatcherDescriptors descriptors);
 
 }  // namespace memwatch::run

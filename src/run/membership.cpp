@@ -1,8 +1,6 @@
 #include "run/membership.h"
 
 #include <sys/random.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 #include "base/options.h"
 #include "base/units.h"
 #include "run/launch.h"
+#include "run/socket.h"
 
 namespace memwatch::run {
 namespace {
@@ -25,28 +24,6 @@ constexpr std::string_view kAlone = "alone:";
 constexpr auto kLongestWait = 20s;
 constexpr auto kLongestJoin = 2s;
 
-// An abstract address: nothing is left on disk.
-class Address {
- public:
-  explicit Address(std::string_view name) {
-    TextWriter path(std::span(address_.sun_path).subspan(1));
-    path << "memwatch-" << name;
-    size_ = offsetof(sockaddr_un, sun_path) + 1 + path.view().size();
-  }
-
-  long call(long number, const sys::Descriptor& socket) const {
-    return sys::call_uninterrupted(number, socket.get(), &address_, size_);
-  }
-
- private:
-  sockaddr_un address_{AF_UNIX, {}};
-  std::size_t size_;
-};
-
-sys::Descriptor open_socket() {
-  return sys::Descriptor(sys::call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-}
-
 bool fill_with_random_letters(std::span<char> text) {
   if (sys::call(SYS_getrandom, text.data(), text.size(), GRND_NONBLOCK) < 0) return false;
   for (char& letter : text)
@@ -56,7 +33,7 @@ bool fill_with_random_letters(std::span<char> text) {
 
 ledger::RunPage* map_run_page(const sys::Descriptor& file) {
   if (!file) return nullptr;
-  return reinterpret_cast<ledger::RunPage*>(sys::map_shared(file.get(), ledger::kPageSize));
+  return reinterpret_cast<ledger::RunPage*>(sys::map_shared(file.get(), ledger::kRunPageBytes));
 }
 
 }  // namespace
@@ -72,7 +49,20 @@ void Membership::enter(int ledger, std::string_view library_path, const char* co
   if (join(variable, ledger)) return;
 
   is_root_ = true;
-  start(ledger, library_path, environment);
+  start(sys::process_id(), ledger, library_path, environment);
+  write_variable();
+}
+
+bool Membership::supervise(int root_pid, int root_ledger, std::string_view library_path,
+                           const char* const* environment) {
+  start(root_pid, root_ledger, library_path, environment);
+  if (!joined_) return false;
+  page_->supervised = 1;
+  write_variable();
+  return true;
+}
+
+void Membership::write_variable() {
   TextWriter entry(variable_);
   entry << kRunVariable << '=';
   if (joined_) {
@@ -119,7 +109,8 @@ sys::Descriptor Membership::say_hello(int ledger) const {
   return socket;
 }
 
-void Membership::start(int ledger, std::string_view library_path, const char* const* environment) {
+void Membership::start(int root_pid, int ledger, std::string_view library_path,
+                       const char* const* environment) {
   launched_ = -EPERM;
   if (ledger < 0 || !fill_with_random_letters(name_) || !fill_with_random_letters(secret_)) return;
 
@@ -129,14 +120,20 @@ void Membership::start(int ledger, std::string_view library_path, const char* co
       sys::call(SYS_listen, listener.get(), SOMAXCONN) < 0) {
     return;
   }
-  std::size_t bytes = ledger::kPageSize;
-  const sys::Descriptor file(sys::create_memory_file("memwatch-run", bytes, bytes));
+  std::size_t bytes = ledger::kRunPageBytes;
+  TextBuffer<64> file_name;
+  file_name << ledger::kRunFilePrefix << field_text(name_);
+  const sys::Descriptor file(sys::create_memory_file(file_name.c_str(), bytes, bytes));
   ledger::RunPage* page = map_run_page(file);
-  if (page == nullptr || !sys::commit_page(reinterpret_cast<std::byte*>(page))) return;
+  if (page == nullptr) return;
+  for (std::size_t offset = 0; offset < bytes; offset += ledger::kPageSize) {
+    if (!sys::commit_page(reinterpret_cast<std::byte*>(page) + offset)) return;
+  }
   page->layout_tag = ledger::layout_tag();
   page->secret = secret_;
 
-  launched_ = launch_watcher(library_path, environment, {listener.get(), file.get(), ledger});
+  launched_ =
+      launch_watcher(root_pid, library_path, environment, {listener.get(), file.get(), ledger});
   joined_ = launched_ > 0;
   if (joined_) {
     page_ = page;
@@ -160,24 +157,37 @@ void Membership::export_variable() {
 }
 
 bool Membership::ask_watcher(ledger::Header& header) {
-  if (!has_watcher() || timed_out_) return false;
+  if (!has_watcher()) return false;
   // A silent watcher still takes the evidence, for the JSON report.
   const bool prints = page_->watcher_state.load() != ledger::WatcherState::kSilent;
-  const std::uint32_t ticket = header.asked.fetch_add(1) + 1;
+  return ask(header.asked, header.answered) && prints;
+}
+
+void Membership::report_end(int pid, int status) {
+  // The second try follows a turn of the watcher, which frees every notice.
+  for (int tries = 0; tries < 2 && has_watcher(); ++tries) {
+    const bool posted = page_->post(ledger::Notice::kEnded, pid, status, {});
+    if (!ask(page_->notices_asked, page_->notices_answered) || posted) return;
+  }
+}
+
+bool Membership::ask(std::atomic<std::uint32_t>& asked,
+                     const std::atomic<std::uint32_t>& answered) {
+  if (timed_out_) return false;
+  const std::uint32_t ticket = asked.fetch_add(1) + 1;
   page_->ring();
   const auto deadline = sys::monotonic_time() + kLongestWait;
   for (;;) {
-    const std::uint32_t answered = header.answered.load();
-    if (static_cast<std::int32_t>(answered - ticket) >= 0) return prints;
-    if (page_->watcher_is_gone() || watcher_failed_to_start()) {
-      // It may have answered just before it left.
-      return prints && static_cast<std::int32_t>(header.answered.load() - ticket) >= 0;
-    }
+    // Before the answer is read, since the watcher may answer just before it leaves.
+    const bool gone = page_->watcher_is_gone() || watcher_failed_to_start();
+    const std::uint32_t latest = answered.load();
+    if (static_cast<std::int32_t>(latest - ticket) >= 0) return true;
+    if (gone) return false;
     if (sys::monotonic_time() > deadline) {
       timed_out_ = true;
       return false;
     }
-    sys::wait_while_equal(header.answered, answered, 50ms);
+    sys::wait_while_equal(answered, latest, 50ms);
   }
 }
 

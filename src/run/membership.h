@@ -14,6 +14,12 @@ class Membership {
   // Joins the run that the environment names, or starts one. `ledger` may be -1.
   void enter(int ledger, std::string_view library_path, const char* const* environment);
 
+  // For `memwatch run`: starts a run whose root is the caller's child. False if it could not.
+  bool supervise(int root_pid, int root_ledger, std::string_view library_path,
+                 const char* const* environment);
+  // "MEMWATCH_RUN=...", in the process that started the run.
+  [[nodiscard]] const char* variable() const { return variable_.data(); }
+
   // In a forked child, which has inherited the rest.
   void enter_as_child(int ledger);
 
@@ -27,6 +33,21 @@ class Membership {
   void leave(ledger::Header& header) {
     if (has_watcher()) page_->remove(header);
   }
+
+  void come_back(ledger::Header& header) {
+    if (has_watcher()) page_->restore(header);
+  }
+
+  void announce_launch(int pid, std::string_view path) {
+    if (has_watcher()) page_->post(ledger::Notice::kLaunched, pid, 0, base_name(path));
+  }
+  void withdraw_launch(int pid) {
+    if (has_watcher()) page_->post(ledger::Notice::kWithdrawn, pid, 0, {});
+  }
+
+  // Tells the watcher how a child ended, and waits until it has been reported and its bytes have
+  // left the run's. `status` is as wait gives it.
+  void report_end(int pid, int status);
 
   [[nodiscard]] bool is_root() const { return is_root_; }
   [[nodiscard]] bool started_run() const { return variable_[0] != '\0'; }
@@ -42,7 +63,10 @@ class Membership {
   using Name = std::array<char, 16>;
 
   bool join(std::string_view variable, int ledger);
-  void start(int ledger, std::string_view library_path, const char* const* environment);
+  void start(int root_pid, int ledger, std::string_view library_path,
+             const char* const* environment);
+  void write_variable();
+  bool ask(std::atomic<std::uint32_t>& asked, const std::atomic<std::uint32_t>& answered);
   [[nodiscard]] sys::Descriptor say_hello(int ledger) const;
   [[nodiscard]] bool watcher_failed_to_start() const;
 

@@ -1,6 +1,8 @@
+core_sources += files(
+  'launch.cpp',
+  'membership.cpp',
+)
 capture_sources += files(
   'fallback_output.cpp',
   'fallback_report.cpp',
-  'launch.cpp',
-  'membership.cpp',
 )

@@ -13,32 +13,27 @@ namespace {
 // for whole segments. A limit with less room than this can therefore be the one that refused.
 constexpr std::uint64_t kGlibcMargin = 2 * kMiB;
 constexpr std::uint64_t kOtherMargin = 128 * kMiB;
+constexpr std::uint64_t kMappingMargin = 64 * kKiB;  // Rounding, and a stack's guard.
 // A few mappings come and go between the failure and the look at /proc.
 constexpr std::uint64_t kMapCountMargin = 4;
 
-struct Part {
-  std::uint64_t bytes;
-  std::string_view name;
-};
+std::uint64_t live_in(const FailureFacts& facts, Space space) {
+  const auto usage = facts.memory.find(space);
+  return usage == facts.memory.end() ? 0 : usage->second.all.live_bytes;
+}
 
 // "840 MiB live heap + 318 MiB kept by malloc + 12.0 MiB stacks and other".
-std::string break_down(std::uint64_t total, std::initializer_list<Part> parts) {
-  std::string text;
-  for (const Part& part : parts) {
-    const std::uint64_t bytes = std::min(part.bytes, total);
-    if (bytes == 0) continue;
-    text += fmt::format("{} {} + ", size_text(bytes), part.name);
-    total -= bytes;
+std::string break_down(const FailureFacts& facts, std::uint64_t total, std::vector<Part> parts) {
+  const std::uint64_t heap = live_in(facts, Space::kHeap);
+  parts.insert(parts.begin(), {{heap, "live heap"},
+                               {live_in(facts, Space::kMapped), "mapped"},
+                               {excess(facts.inside.malloc_bytes, heap), "kept by malloc"}});
+  for (Part& part : parts) {
+    part.bytes = std::min(part.bytes, total);
+    total -= part.bytes;
   }
-  return text + fmt::format("{} stacks and other", size_text(total));
-}
-
-std::uint64_t excess(std::uint64_t value, std::uint64_t bound) {
-  return value - std::min(value, bound);
-}
-
-std::uint64_t kept_by_malloc(const FailureFacts& facts) {
-  return excess(facts.inside.malloc_bytes, facts.live_bytes);
+  parts.push_back({total, "stacks and other"});
+  return sum_text(parts);
 }
 
 Diagnosis limit_reached(Verdict verdict, std::string_view limit_name, std::uint64_t limit,
@@ -63,14 +58,13 @@ std::optional<Diagnosis> check_address_space(const FailureFacts& facts, std::uin
       needed <= excess(*system.address_space_limit, system.virtual_bytes)) {
     return std::nullopt;
   }
-  return limit_reached(
-      Verdict::kAddressSpaceLimit, "ulimit -v", *system.address_space_limit, system.virtual_bytes,
-      break_down(system.virtual_bytes, {{facts.live_bytes, "live heap"},
-                                        {kept_by_malloc(facts), "kept by malloc"},
-                                        {system.file_bytes, "libraries and files"},
-                                        {system.reserved_bytes, "reserved"},
-                                        {facts.inside.memwatch_bytes, "memwatch"}}),
-      "raise ulimit -v", facts);
+  return limit_reached(Verdict::kAddressSpaceLimit, "ulimit -v", *system.address_space_limit,
+                       system.virtual_bytes,
+                       break_down(facts, system.virtual_bytes,
+                                  {{system.file_bytes, "libraries and files"},
+                                   {system.reserved_bytes, "reserved"},
+                                   {facts.inside.memwatch_bytes, "memwatch"}}),
+                       "raise ulimit -v", facts);
 }
 
 std::optional<Diagnosis> check_data(const FailureFacts& facts, std::uint64_t needed) {
@@ -79,10 +73,8 @@ std::optional<Diagnosis> check_data(const FailureFacts& facts, std::uint64_t nee
     return std::nullopt;
   const std::uint64_t own = excess(facts.inside.memwatch_bytes, system.ledger_bytes);
   return limit_reached(Verdict::kDataLimit, "ulimit -d", *system.data_limit, system.data_bytes,
-                       break_down(system.data_bytes, {{facts.live_bytes, "live heap"},
-                                                      {kept_by_malloc(facts), "kept by malloc"},
-                                                      {own, "memwatch"}}),
-                       "raise ulimit -d", facts);
+                       break_down(facts, system.data_bytes, {{own, "memwatch"}}), "raise ulimit -d",
+                       facts);
 }
 
 std::optional<Diagnosis> check_commit(const FailureFacts& facts, std::uint64_t needed) {
@@ -134,32 +126,60 @@ Diagnosis no_limit_found(const SystemFacts& system) {
   return diagnosis;
 }
 
+std::optional<Diagnosis> find_limit(const FailureFacts& facts, std::uint64_t needed,
+                                    std::uint64_t margin) {
+  // A limit that the request itself crosses comes before one that it only nears.
+  for (const std::uint64_t extra : {std::uint64_t{0}, margin}) {
+    for (const auto check : {check_address_space, check_data, check_commit, check_map_count}) {
+      if (auto diagnosis = check(facts, needed + extra)) return diagnosis;
+    }
+  }
+  return std::nullopt;
+}
+
+Diagnosis not_memory(const FailureFacts& facts) {
+  Diagnosis diagnosis{Verdict::kNotMemory, false, {}, {}};
+  if (facts.error_code == EINVAL) {
+    diagnosis.cause = {
+        fmt::format("not a shortage: an alignment of {} is invalid", facts.request.alignment)};
+    diagnosis.next = "use a power of two that is at least 8; freeing or retrying will not help";
+  } else if (facts.error_code == EPERM) {
+    diagnosis.cause = {"not a shortage: a new thread is not permitted"};
+    diagnosis.next = "check the container's seccomp profile and the thread's scheduling policy";
+  } else {
+    const SystemFacts& system = facts.system;
+    diagnosis.cause = {
+        "not a shortage: the stack would fit, so a limit on threads refused it",
+        fmt::format("the process has {}; ulimit -u is {}", counted(system.thread_count, "thread"),
+                    system.process_limit ? count_text(*system.process_limit) : "unlimited")};
+    diagnosis.next = "use fewer threads, or raise ulimit -u or the container's pids.max";
+  }
+  return diagnosis;
+}
+
 }  // namespace
 
 Diagnosis diagnose_host(const FailureFacts& facts) {
+  // pthread_create says EAGAIN both for a stack that it cannot map and for too many threads.
+  if (facts.error_code != ENOMEM && facts.error_code != EAGAIN) return not_memory(facts);
   const ledger::Request& request = facts.request;
-  if (facts.error_code != ENOMEM) {
-    return {Verdict::kNotMemory,
-            false,
-            {fmt::format("not a shortage: an alignment of {} is invalid", request.alignment)},
-            "use a power of two that is at least 8; freeing or retrying will not help"};
-  }
   if (auto bug = diagnose_size_bug(request)) return *bug;
   const SystemFacts& system = facts.system;
   const std::uint64_t needed =
       request.bytes() + std::min<std::uint64_t>(request.alignment, INT64_MAX / 2);
-  if (auto large = diagnose_too_large(needed, system.ram_bytes + system.swap_bytes,
-                                      "this machine's RAM and swap")) {
-    return *large;
-  }
-  // A limit that the request itself crosses comes before one that it only nears.
-  for (const std::uint64_t margin :
-       {std::uint64_t{0}, facts.glibc_malloc ? kGlibcMargin : kOtherMargin}) {
-    for (const auto check : {check_address_space, check_data, check_commit, check_map_count}) {
-      if (auto diagnosis = check(facts, needed + margin)) return *diagnosis;
-    }
-  }
-  return no_limit_found(system);
+  const auto too_large = diagnose_too_large(needed, system.ram_bytes + system.swap_bytes,
+                                            "this machine's RAM and swap");
+  const bool on_heap = facts.space == Space::kHeap;
+  const auto limit = find_limit(facts, needed,
+                                !on_heap             ? kMappingMargin
+                                : facts.glibc_malloc ? kGlibcMargin
+                                                     : kOtherMargin);
+  // A mapping may only reserve addresses, and then the machine's size does not matter.
+  const bool limit_first = !on_heap && limit && limit->verdict == Verdict::kAddressSpaceLimit;
+  if (too_large && !limit_first) return *too_large;
+  if (limit) return *limit;
+  return facts.error_code == EAGAIN && system.virtual_bytes != 0 ? not_memory(facts)
+                                                                 : no_limit_found(system);
 }
 
 }  // namespace memwatch::report

@@ -8,9 +8,9 @@
 namespace memwatch::report {
 
 Json to_json(End end) {
-  Json out = {{"kind", name_of(end.kind)}};
+  Json out = {{"kind", End::kNames[end.kind]}};
   if (end.kind == End::kExit) out["code"] = end.number;
-  if (end.kind == End::kSignal) out["signal"] = end.number;
+  if (end.kind == End::kSignal || end.kind == End::kOomKill) out["signal"] = end.number;
   return out;
 }
 
@@ -20,6 +20,9 @@ Json to_json(const Process& process) {
               {"name", process.name},
               {"end", to_json(process.end)}};
   if (process.peak_rss_bytes != 0) out["peak_rss_bytes"] = process.peak_rss_bytes;
+  if (!process.unwatched_program.empty()) out["unwatched_program"] = process.unwatched_program;
+  if (process.inherited_bytes != 0) out["inherited_bytes"] = process.inherited_bytes;
+  if (process.resident) out["resident"] = to_json(*process.resident);
   out["memory"] = to_json(process.memory);
   out["cuda"] = to_json(process.devices);
   out["failures"] = to_json(process.failures);
@@ -64,6 +67,14 @@ std::string json_text(const Report& report) {
               {"memory", to_json(report.memory)},
               {"notes", report.notes},
               {"other_processes", others}};
+  out["peak_rss_is_lower_bound"] = report.peak_rss_is_lower_bound;
+  out["saw_heap"] = report.saw_heap;
+  out["unwatched_programs"] = report.unwatched_programs;
+  if (report.limit) out["limit"] = to_json(*report.limit);
+  out["oom_kills"] = report.oom_kills;
+  out["other_kills"] = report.other_kills;
+  out["alarms"] = to_json(report.alarms);
+  out["timeline"] = to_json(report.timeline);
   out["processes"] = to_json(report.processes);
   return out.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }

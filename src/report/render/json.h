@@ -11,4 +11,7 @@ inline constexpr int kSchemaVersion = 1;
 
 std::string json_text(const Report& report);
 
+// Throws an exception whose message says what is wrong with the text.
+Report read_report(std::string_view text);
+
 }  // namespace memwatch::report

@@ -19,15 +19,40 @@ Json to_json(const Event& event);
 Json to_json(const Failure& failure);
 Json to_json(const Devices& devices);
 Json to_json(End end);
+Json to_json(const Limit& limit);
+Json to_json(const ResidentParts& parts);
+Json to_json(const TimelinePoint& point);
+Json to_json(const Alarm& alarm);
 Json to_json(const Process& process);
 
 // These throw when a key is missing or has the wrong type.
 std::map<Space, SpaceUsage> read_memory(const Json& json);
 Stack read_stack(const Json& json);
+End read_end(const Json& json);
+Limit read_limit(const Json& json);
+ResidentParts read_resident(const Json& json);
+TimelinePoint read_point(const Json& json);
+Alarm read_alarm(const Json& json);
 Site read_site(const Json& json);
 Event read_event(const Json& json);
 Failure read_failure(const Json& json);
 Devices read_devices(const Json& json);
+
+template <class Element>
+std::vector<Element> read_each(const Json& array, Element (*read)(const Json&)) {
+  std::vector<Element> elements;
+  for (const Json& element : array.get_ref<const Json::array_t&>())
+    elements.push_back(read(element));
+  return elements;
+}
+
+// The place of a name in its list.
+template <class Enum>
+Enum read_name(const Json& json, const auto& names) {
+  const auto found = std::ranges::find(names, json.get<std::string>());
+  if (found == names.end()) throw std::invalid_argument("unknown kind " + json.dump());
+  return static_cast<Enum>(found - names.begin());
+}
 
 template <class Element>
 Json to_json(const std::vector<Element>& elements) {

@@ -1,10 +1,9 @@
 #include "report/render/summary_text.h"
 
 #include <algorithm>
-#include <array>
-#include <csignal>
 #include <map>
 
+#include "report/render/processes_text.h"
 #include "report/render/site_table_text.h"
 #include "report/render/text_layout.h"
 #include "report/render/usage_text.h"
@@ -15,39 +14,6 @@ namespace memwatch::report {
 namespace {
 
 constexpr std::size_t kFailuresListed = 5;
-constexpr std::size_t kProcessesListed = 3;
-
-std::string signal_name(int number) {
-  constexpr auto kNames = std::to_array<std::pair<int, std::string_view>>({{SIGHUP, "SIGHUP"},
-                                                                           {SIGINT, "SIGINT"},
-                                                                           {SIGQUIT, "SIGQUIT"},
-                                                                           {SIGILL, "SIGILL"},
-                                                                           {SIGTRAP, "SIGTRAP"},
-                                                                           {SIGABRT, "SIGABRT"},
-                                                                           {SIGBUS, "SIGBUS"},
-                                                                           {SIGFPE, "SIGFPE"},
-                                                                           {SIGKILL, "SIGKILL"},
-                                                                           {SIGSEGV, "SIGSEGV"},
-                                                                           {SIGPIPE, "SIGPIPE"},
-                                                                           {SIGALRM, "SIGALRM"},
-                                                                           {SIGTERM, "SIGTERM"},
-                                                                           {SIGXCPU, "SIGXCPU"},
-                                                                           {SIGXFSZ, "SIGXFSZ"},
-                                                                           {SIGSYS, "SIGSYS"}});
-  const auto* known = std::ranges::find(kNames, number, &std::pair<int, std::string_view>::first);
-  return known != kNames.end() ? std::string(known->second) : fmt::format("signal {}", number);
-}
-
-std::string end_text(End end) {
-  switch (end.kind) {
-    case End::kRunning: return "running";
-    case End::kExit: return fmt::format("exit {}", end.number);
-    case End::kSignal: return "killed by " + signal_name(end.number);
-    case End::kExec: return "replaced by exec";
-    case End::kUnknown: break;
-  }
-  return "no exit seen";
-}
 
 std::string duration_text(double seconds) {
   if (seconds < 1) return fmt::format("{:.0f} ms", seconds * 1000);
@@ -82,12 +48,12 @@ std::string_view kind_of(const Diagnosis& diagnosis) {
 }
 
 std::string event_row(const Event& event, std::uint64_t count, std::string_view remark) {
-  const std::string what = fmt::format(
-      "{:{}}{}{} of {}{} at", "", kSummaryIndent, count == 1 ? "" : count_text(count) + " x ",
-      printable(event.call), size_text(event.request.bytes()), remark);
-  return fmt::format("{} {}\n", what,
-                     shortened(call_site_name(event.frames),
-                               kLineWidth - std::min(what.size() + 1, kLineWidth - 8)));
+  const std::uint64_t bytes = event.request.bytes();
+  const std::string what =
+      fmt::format("{}{}{}{}", count == 1 ? "" : count_text(count) + " x ", printable(event.call),
+                  bytes == 0 ? "" : " of " + size_text(bytes), remark);
+  return labelled_pieces("", {what, "at " + call_site_name(event.frames)}, SIZE_MAX,
+                         kSummaryIndent);
 }
 
 std::string failure_lines(const Report& report) {
@@ -130,7 +96,7 @@ std::string failure_lines(const Report& report) {
   return out;
 }
 
-std::string large_allocation_lines(const Report& report, const Options& options) {
+std::string large_allocation_lines(const Report& report) {
   std::uint64_t count = 0;
   const Event* largest = nullptr;
   for (const Process& process : report.processes) {
@@ -140,53 +106,57 @@ std::string large_allocation_lines(const Report& report, const Options& options)
     }
   }
   if (largest == nullptr) return {};
-  return summary_line("flagged",
-                      fmt::format("{} of {} or more, such as", counted(count, "allocation"),
-                                  size_text(options.large))) +
+  return summary_line("flagged", fmt::format("{} at or over MEMWATCH_LARGE, such as",
+                                             counted(count, "allocation"))) +
          event_row(*largest, 1, "");
 }
 
-std::uint64_t highest_peak(const std::map<Space, SpaceUsage>& memory) {
-  std::uint64_t highest = 0;
-  for (const auto& [space, usage] : memory) highest = std::max(highest, usage.all.peak_bytes);
-  return highest;
+std::string kill_lines(const Report& report) {
+  // The headline says how a single process ended.
+  if (report.oom_kills + report.other_kills == 0 ||
+      (report.process_count < 2 && report.end.is_alarming()))
+    return {};
+  return summary_line("kills",
+                      fmt::format("{} by the OOM killer, {} with no sign of it",
+                                  count_text(report.oom_kills), count_text(report.other_kills)));
 }
 
-std::string process_lines(const Report& report) {
-  if (report.process_count < 2) return {};
-  std::vector<const Process*> heaviest;
-  for (const Process& process : report.processes) heaviest.push_back(&process);
-  std::ranges::stable_sort(heaviest, std::greater(),
-                           [](const Process* process) { return highest_peak(process->memory); });
-  heaviest.resize(std::min(heaviest.size(), kProcessesListed));
-  std::string out;
-  for (const Process* process : heaviest) {
-    out +=
-        summary_line(out.empty() ? "heaviest" : "",
-                     fmt::format("{}[{}]: peak {}, {}", printable(process->name), process->pid,
-                                 size_text(highest_peak(process->memory)), end_text(process->end)));
-  }
-  const auto running = std::ranges::count(report.processes, End::kRunning,
-                                          [](const Process& process) { return process.end.kind; });
-  if (running != 0 && report.end.kind != End::kRunning)
-    out += summary_line("running", counted(running, "process", "es") + " still running");
-  return out;
+std::string totals_lines(const Report& report) {
+  const bool saw_any = std::ranges::any_of(
+      report.memory, [](const auto& entry) { return entry.second.all.allocations != 0; });
+  return saw_any || report.saw_heap ? usage_lines(report) : summary_line("heap", "not seen");
+}
+
+// The lighter of the heap and the mappings gets a short table, or none.
+std::size_t rows_for(const Report& report, Space space, const Options& options) {
+  constexpr std::uint64_t kShortTable = 2;
+  const auto heap = report.memory.find(Space::kHeap);
+  const auto mapped = report.memory.find(Space::kMapped);
+  if (!is_host(space) || heap == report.memory.end() || mapped == report.memory.end())
+    return options.top;
+  const std::uint64_t own = report.memory.at(space).all.peak_bytes;
+  const std::uint64_t other = (space == Space::kHeap ? mapped : heap)->second.all.peak_bytes;
+  // The heap's sites are what a reader expects, unless the mappings hold far more.
+  const bool leads = space == Space::kHeap ? own >= other / 4 : own / 4 > other;
+  if (leads) return options.top;
+  return space == Space::kHeap || own >= other / 10 ? std::min(options.top, kShortTable) : 0;
 }
 
 }  // namespace
 
 std::string summary_text(const Report& report, const Options& options) {
-  std::string out = headline(report) + usage_lines(report) + failure_lines(report) +
-                    large_allocation_lines(report, options) + process_lines(report);
+  std::string out = headline(report) + totals_lines(report) + failure_lines(report) +
+                    large_allocation_lines(report) + kill_lines(report) + resident_lines(report) +
+                    process_lines(report);
   for (const Space space : spaces_with_site_tables(report)) {
-    out += site_table_text(report, space, options.top, options.min_bytes);
+    out += site_table_text(report, space, rows_for(report, space, options), options.min_bytes);
   }
   for (const std::string& note : report.notes) out += labelled("note", note);
   return out;
 }
 
 bool deserves_summary(const Report& report, const Options& options) {
-  const bool clean = report.end.kind == End::kExit && report.end.number == 0 &&
+  const bool clean = report.end.is_success() && report.alarms.empty() &&
                      std::ranges::all_of(report.processes, [](const Process& process) {
                        return process.failures.empty();
                      });

@@ -8,11 +8,15 @@ namespace memwatch::report {
 
 std::string labelled(std::string_view label, std::string_view text, std::size_t indent) {
   std::vector<std::string> words;
+  // A sum breaks only before a plus sign.
+  const std::size_t sum_start = text.find(" + ") == std::string_view::npos
+                                    ? text.size()
+                                    : text.rfind(": ", text.find(" + ")) + 1;
   for (std::size_t start = 0; start < text.size();) {
+    std::size_t end = text.find(start >= sum_start ? " + " : " ", start);
     // A number stays with its unit.
-    std::size_t end = text.find(' ', start);
-    if (end != std::string_view::npos && text[start] >= '0' && text[start] <= '9')
-      end = text.find(' ', end + 1);
+    const bool is_number = start < sum_start && text[start] >= '0' && text[start] <= '9';
+    if (is_number && end != std::string_view::npos) end = text.find(' ', end + 1);
     start += words.emplace_back(text.substr(start, end - start)).size() + 1;
   }
   return labelled_pieces(label, words, SIZE_MAX, indent);

@@ -1,0 +1,26 @@
+// The commands of `memwatch`. Each returns an exit status, or throws with a message for the user.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ledger/run_page.h"
+
+namespace memwatch::cli {
+
+// The watcher. The library starts it with the descriptors that ledger/run_page.h names.
+int watch_run(int root_pid);
+
+// Runs the command as the root of a new run, with the options that are in the environment.
+int run_command(const std::vector<std::string>& command);
+
+// Prints a saved report; "-" is standard input.
+int report_file(const std::string& path, bool as_json);
+
+// Both ask the watcher of the run that the process is in.
+int report_running(int pid, bool as_json);
+// `frames` is 0 to go on until the run ends.
+int show_top(int pid, double interval_seconds, std::uint64_t frames);
+
+}  // namespace memwatch::cli

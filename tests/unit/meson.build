@@ -1,0 +1,33 @@
+catch2 = dependency('catch2', include_type: 'system', required: get_option('tests'))
+if not catch2.found()
+  subdir_done()
+endif
+
+# Catch2's macros take several times as long to compile with optimisation.
+quick = ['optimization=0', 'debug=false']
+catch_main = static_library('catch_main', 'main.cpp', dependencies: catch2, override_options: quick)
+
+unit = executable(
+  'unit',
+  ['base_test.cpp', 'report_test.cpp', 'tables_test.cpp'],
+  dependencies: [catch2, report],
+  link_with: [catch_main, capture],
+  override_options: quick,
+)
+test('unit', unit, timeout: 300)
+
+# The tables' own code is compiled again, so that ThreadSanitizer sees it.
+races = executable(
+  'races',
+  ['races_test.cpp', core_sources, '../../src/capture/extent_table.cpp', '../../src/capture/rule_cache.cpp'],
+  cpp_args: ['-fsanitize=thread', '-g1'],
+  dependencies: [catch2, source_headers, dependency('threads')],
+  link_args: '-fsanitize=thread',
+  link_with: [catch_main, capture],
+  override_options: quick,
+)
+# Before gcc 14, its runtime cannot start where the kernel randomises more than 28 address bits.
+# Containers often forbid turning that off.
+fixed_addresses = ['setarch', '-R']
+launcher = run_command('env', fixed_addresses, 'true', check: false).returncode() == 0 ? fixed_addresses : []
+test('races', find_program('env'), args: [launcher, races], timeout: 60)

@@ -1,0 +1,124 @@
+// A ledger in this process, read back as the watcher reads one, and a model to compare it with.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "capture/block_table.h"
+#include "capture/free_list.h"
+#include "capture/range_table.h"
+#include "capture/rule_cache.h"
+#include "ledger/event_table.h"
+#include "ledger/reader.h"
+#include "ledger/site_table.h"
+#include "ledger/tally.h"
+
+namespace memwatch::test {
+
+using namespace capture;
+using namespace ledger;
+using Random = std::mt19937_64;
+
+class TestLedger {
+ public:
+  explicit TestLedger(int threads = 1) {
+    writer_->open();
+    books.writer = writer_.get();
+    books.arena = arena_.get();
+    books.header = writer_->header();
+    books.thread_count.set(threads);
+  }
+  TestLedger(const TestLedger&) = delete;
+  TestLedger& operator=(const TestLedger&) = delete;
+  ~TestLedger() {
+    writer_->close();
+    arena_->clear();
+  }
+
+  void allocate(Tally& tally, Space space, Block block) {
+    tally.count_allocation(books, row(tally, space, block), space, block.bytes);
+  }
+  void free(Tally& tally, Space space, Block block) {
+    tally.count_free(books, row(tally, space, block), space, block.bytes);
+  }
+
+  template <class Record>
+  void for_each(const auto& visit) const {
+    for_each_record<Record>(
+        books.header->page_count.get(), [&](auto index) { return writer_->page(index); }, visit);
+  }
+
+  struct Reading {
+    SpaceUsage usage;
+    bool peak_is_now;
+    std::map<SiteId, Figures> sites;
+  };
+  [[nodiscard]] Reading read(Space space) const {
+    const Gauge& gauge = books.header->gauges[index_of(space)];
+    SpaceSum sum;
+    std::map<SiteId, Figures> sites;
+    for_each<Row>([&](const Row& row, auto /*tail*/) {
+      if (row.space != index_of(space)) return;
+      sum.add(row, gauge);
+      sites[row.site].add(row, gauge);
+    });
+    return {sum.usage(gauge), sum.peak_is_now(gauge), sites};
+  }
+
+  Books books{};
+
+ private:
+  Row& row(Tally& tally, Space space, Block block) {
+    return *tally.row_for(books, space, block.site, block.bytes);
+  }
+
+  std::unique_ptr<Writer> writer_ = std::make_unique<Writer>();
+  std::unique_ptr<Arena> arena_ = std::make_unique<Arena>();
+};
+
+// Mostly small, with every boundary that the tables care about.
+inline Block random_block(Random& random) {
+  constexpr auto kEdges =
+      std::to_array<std::uint64_t>({0, 1, 4095, 4096, kMiB, kMiB + 1, 8 * kGiB});
+  const auto site = static_cast<SiteId>(random() % 50 == 0 ? kSiteLimit - 1 : 1 + random() % 20);
+  return {site, random() % 200 == 0 ? kEdges[random() % kEdges.size()] : random() % 3000};
+}
+
+template <class Element>
+Element take_any(std::vector<Element>& elements, Random& random) {
+  std::swap(elements[random() % elements.size()], elements.back());
+  const Element taken = elements.back();
+  elements.pop_back();
+  return taken;
+}
+
+// Equal numbers give equal stacks. Some stacks are the start of others.
+inline std::vector<Frame> numbered_stack(std::uint64_t number) {
+  std::vector<Frame> frames(1 + number % 4, Frame(1, 0x1000));
+  frames[0] = Frame(static_cast<ModuleId>(number / 4 % 3), 0x400000 + number / 12);
+  return frames;
+}
+
+inline UnwindRule rule_for(std::uintptr_t address) {
+  return {static_cast<std::int32_t>(address % 100'003), 1, UnwindRule::kFromStack, 0, 0};
+}
+
+struct alignas(arch::kCacheLine) Node {
+  std::atomic<Node*> next_free;
+  int uses;
+};
+
+// Gives at most `budget` segments.
+struct LimitedSource {
+  std::size_t budget;
+  [[nodiscard]] std::byte* map(std::size_t index, std::byte* /*previous*/) const {
+    return index < budget ? sys::map_private(kSegmentBytes) : nullptr;
+  }
+  static void unmap(std::size_t /*index*/, std::byte* segment) {
+    sys::unmap(segment, kSegmentBytes);
+  }
+};
+
+}  // namespace memwatch::test

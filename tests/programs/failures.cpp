@@ -1,6 +1,7 @@
 // Allocations that fail. Each scenario prints what the program itself saw.
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -105,13 +106,14 @@ void handler_throws() {
   show("new nothrow", [] { return operator new(keep(kImpossible), std::nothrow); });
 }
 
-// Leaves less than two chunks of room, without a failed malloc.
+// Leaves less than two chunks of room, without a failure that memwatch sees.
 std::array<void*, 1024> cache;
 OPAQUE void fill_cache() {
   for (void*& entry : cache) {
-    void* room = mmap(nullptr, 2 * kChunk, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED) return;
-    munmap(room, 2 * kChunk);
+    const long room =
+        syscall(SYS_mmap, 0, 2 * kChunk, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == -1) return;
+    syscall(SYS_munmap, room, 2 * kChunk);
     entry = keep(malloc(kChunk));  // line: fill_cache
   }
   EXPECT(!"a limit");

@@ -45,12 +45,12 @@ inline constexpr std::array<unsigned char, 9> kSignalReturnCode = {0x48, 0xc7, 0
 
 // Returns the result, or minus the error number. Leaves errno alone and is no cancellation point.
 inline long system_call(long number, const std::array<long, 6>& arguments) {
-  register long fourth asm("r10") = arguments[3];
-  register long fifth asm("r8") = arguments[4];
-  register long sixth asm("r9") = arguments[5];
-  const long first = arguments[0];
-  const long second = arguments[1];
-  const long third = arguments[2];
+  // Read first: without optimisation each access is a call, which may clobber the registers below.
+  const long first = arguments[0], second = arguments[1], third = arguments[2];
+  const long a4 = arguments[3], a5 = arguments[4], a6 = arguments[5];
+  register long fourth asm("r10") = a4;
+  register long fifth asm("r8") = a5;
+  register long sixth asm("r9") = a6;
   asm volatile("syscall"
                : "+a"(number)
                : "D"(first), "S"(second), "d"(third), "r"(fourth), "r"(fifth), "r"(sixth)

@@ -31,14 +31,26 @@ void mask_url_password(std::string& word) {
     word.replace(colon + 1, at - colon - 1, kMask);
 }
 
+void mask_url_query(std::string& word) {
+  const std::size_t query = word.find('?', std::min(word.find("://"), word.size()));
+  for (std::size_t start = query; start != std::string::npos; start = word.find('&', start + 1)) {
+    const std::size_t end = std::min(word.find('&', start + 1), word.size());
+    const std::size_t equals = word.find('=', start);
+    if (equals < end && names_a_secret(std::string_view(word).substr(start, equals - start))) {
+      word.replace(equals + 1, end - equals - 1, kMask);
+    }
+  }
+}
+
 // Returns whether the next word is a secret.
 bool mask_word(std::string& word) {
   mask_url_password(word);
+  mask_url_query(word);
   const std::size_t equals = word.find('=');
   if (equals == std::string::npos) {
     return word == "Bearer" || (word.starts_with('-') && names_a_secret(word));
   }
-  if (names_a_secret(std::string_view(word).substr(0, equals)))
+  if (equals < word.find('?') && names_a_secret(std::string_view(word).substr(0, equals)))
     word.replace(equals + 1, word.size(), kMask);
   return false;
 }

@@ -105,7 +105,7 @@ def programs(rounds: int) -> None:
             "cc1plus": [compiler, "-quiet", "-O2", "-fpreprocessed", source.name, "-o", os.devnull],
         }
         print_heading(
-            "Milliseconds for the whole command. memwatch's include its report; heaptrack's do not:",
+            "Milliseconds for the whole command, with memwatch's report but not heaptrack's:",
             *("Program", *ALL_TOOLS, "memwatch slowdown", "heaptrack slowdown"),
         )
         for name, command in commands.items():

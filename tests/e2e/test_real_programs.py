@@ -50,6 +50,7 @@ def test_output_and_status_are_unchanged(watch, unwatched, tmp_path, name):
     assert (run.status, run.out, run.err) == (plain.status, plain.out, plain.err)
     log = (tmp_path / "log").read_text()
     assert summaries(log) == 1
+    assert run.status != 0 or len(log.splitlines()) <= 30
     assert re.search(expected_site, "\n".join(site_rows(log)[:3]))
 
 
@@ -67,11 +68,20 @@ def memwatch_totals(run):
     return [heap["allocations"], heap["frees"], heap["allocated_bytes"]]
 
 
-@pytest.mark.parametrize("name", ["names", "train", "sqlite3"])
+@pytest.mark.parametrize("name", ["names", "train", "sqlite3", "git", "perl"])
 def test_counts_equal_valgrinds(watch, unwatched, programs, name):
     command = {
         "names": [programs.names],
         "train": [programs.train, "--steps", 1],
         "sqlite3": ["sqlite3", ":memory:", SQL.replace("20000", "2000")],
+        "git": ["git", "diff", "--no-index", PROGRAMS / "figures.cpp", PROGRAMS / "failures.cpp"],
+        "perl": ["perl", "-e", PERL.replace("30000", "3000")],
     }[name]
-    assert memwatch_totals(watch(*command)) == valgrind_totals(unwatched(*VALGRIND, *command).err)
+    env = {"PERL_HASH_SEED": 1}
+    ours = memwatch_totals(watch(*command, env=env))
+    theirs = valgrind_totals(unwatched(*VALGRIND, *command, env=env).err)
+    # Each tool adds a few variables of its own to the environment. Perl copies every variable, and
+    # git's setenv copies the array of them. Nothing else may differ.
+    blocks, size = {"perl": (20, 8192), "git": (0, 128)}.get(name, (0, 0))
+    assert ours[:2] == pytest.approx(theirs[:2], abs=blocks)
+    assert ours[2] == pytest.approx(theirs[2], abs=size)

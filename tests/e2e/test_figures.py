@@ -121,7 +121,7 @@ def test_no_allocation_at_all(watch, programs):
     assert run.root["memory"]["heap"]["allocations"] == 0
     assert run.root["sites"] == []
     assert "no allocations" in run.err or "no heap allocations" in run.err
-    assert "no CUDA" in run.err or "without CUDA" in run.err
+    assert "no CUDA" in run.err or "without the CUDA headers" in run.err
     assert "%" not in run.err
 
 

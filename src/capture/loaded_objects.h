@@ -5,6 +5,8 @@
 
 #include <link.h>
 
+#include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 namespace memwatch::capture {

@@ -1,6 +1,7 @@
 // A space is a kind of memory with totals of its own: the heap, anonymous mappings, a CUDA device.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>

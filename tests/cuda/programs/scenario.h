@@ -1,6 +1,7 @@
 // A program that runs the scenarios named on its command line.
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <map>

@@ -71,7 +71,8 @@ class Busy {
 SiteId site_of(ThreadState& state, Call call, Space space, std::uint64_t bytes) {
   const bool may_be_retry =
       state.retries.is_active() && state.retries.resembles_failure(space, bytes);
-  if (space == Space::kHeap && !may_be_retry) return heap_site(state, call.frame, bytes);
+  if (space != Space::kHeap) return site_in(state, call.frame, space);
+  if (!may_be_retry) return heap_site(state, call.frame, bytes);
   const Stack stack = current_stack(state, call.frame, lasting.options.depth);
   return exact_site(state, space, stack, Need::kOrdinary);
 }

@@ -3,6 +3,8 @@
 // An entry lists the words that a walk read. Checking them in order, and stopping at the first
 // difference, makes the same loads as that walk would now. So a hit is exact, and as safe as a
 // walk; it is faster because no load waits for the one before.
+//
+// A `context` tells apart stacks whose native frames are equal: it is a hash of the Python frames.
 #pragma once
 
 #include <algorithm>
@@ -18,11 +20,11 @@ namespace memwatch::capture {
 
 class StackMemo {
  public:
-  [[gnu::always_inline]] ledger::SiteId find(const void* hook_frame) {
+  [[gnu::always_inline]] ledger::SiteId find(const void* hook_frame, std::uint64_t context = 0) {
     const auto* frame = static_cast<const std::uintptr_t*>(hook_frame);
-    Set& set = set_for(frame);
+    Set& set = set_for(frame, context);
     for (Entry& entry : set) {
-      if (entry.frame != frame || !still_holds(entry)) continue;
+      if (entry.key != key_of(frame, context) || !still_holds(entry, frame)) continue;
       const ledger::SiteId site = entry.site;
       if (&entry != set.data()) std::swap(entry, set[0]);
       return site;
@@ -30,7 +32,8 @@ class StackMemo {
     return ledger::kNoSite;
   }
 
-  void remember(const void* hook_frame, std::span<const StackRead> reads, ledger::SiteId site) {
+  void remember(const void* hook_frame, std::uint64_t context, std::span<const StackRead> reads,
+                ledger::SiteId site) {
     if (reads.empty()) return;
     const auto* frame = static_cast<const std::uintptr_t*>(hook_frame);
     if (written_ % kRingSize + reads.size() > kRingSize)
@@ -38,9 +41,9 @@ class StackMemo {
     if (written_ > kLastPosition) clear();
     std::ranges::copy(reads, &ring_[written_ % kRingSize]);
 
-    Set& set = set_for(frame);
+    Set& set = set_for(frame, context);
     std::shift_right(set.begin(), set.end(), 1);
-    set[0].frame = frame;
+    set[0].key = key_of(frame, context);
     set[0].position = written_;
     set[0].site = site;
     set[0].read_count = reads.size();
@@ -48,8 +51,8 @@ class StackMemo {
   }
 
   // After find or remember: that stack now has another site.
-  void reassign(const void* hook_frame, ledger::SiteId site) {
-    set_for(static_cast<const std::uintptr_t*>(hook_frame))[0].site = site;
+  void reassign(const void* hook_frame, std::uint64_t context, ledger::SiteId site) {
+    set_for(static_cast<const std::uintptr_t*>(hook_frame), context)[0].site = site;
   }
 
   void clear() {
@@ -63,26 +66,31 @@ class StackMemo {
   static constexpr std::uint32_t kLastPosition = UINT32_MAX - 2 * kRingSize;
 
   struct Entry {
-    const std::uintptr_t* frame;
+    std::uint64_t key;
     std::uint32_t position;  // Of its reads, counted since the ring was empty.
     std::uint32_t site : ledger::kSiteBits;
     std::uint32_t read_count : 32 - ledger::kSiteBits;
   };
   using Set = std::array<Entry, arch::kCacheLine / sizeof(Entry)>;
 
-  Set& set_for(const std::uintptr_t* frame) {
+  static std::uint64_t key_of(const std::uintptr_t* frame, std::uint64_t context) {
+    return reinterpret_cast<std::uintptr_t>(frame) ^ context;
+  }
+
+  Set& set_for(const std::uintptr_t* frame, std::uint64_t context) {
     const std::uintptr_t caller = frame[arch::kReturnAddressOffset / arch::kWord];
-    const std::uint64_t key = reinterpret_cast<std::uintptr_t>(frame) * 4099 + caller;
+    const std::uint64_t key = key_of(frame, context) * 4099 + caller;
     return sets_[key * kHashMultiplier >> (64 - kSetBits)];
   }
 
-  [[nodiscard, gnu::always_inline]] bool still_holds(const Entry& entry) const {
+  [[nodiscard, gnu::always_inline]] bool still_holds(const Entry& entry,
+                                                     const std::uintptr_t* frame) const {
     if (written_ - entry.position > kRingSize) return false;
     const StackRead* reads = &ring_[entry.position % kRingSize];
     const std::size_t count = entry.read_count;
 #pragma GCC unroll 4
     for (std::size_t index = 0; index < count; ++index) {
-      if (!reads[index].holds(entry.frame)) return false;
+      if (!reads[index].holds(frame)) return false;
     }
     return true;
   }

@@ -1,6 +1,7 @@
 #include "capture/stack_walker.h"
 
 #include "base/system.h"
+#include "capture/python/interpreter.h"
 #include "capture/rule_probe.h"
 
 namespace memwatch::capture {
@@ -22,6 +23,8 @@ class StackWalker::Cursor {
 
   [[nodiscard]] std::uintptr_t return_address() const { return return_address_; }
 
+  [[nodiscard]] std::uintptr_t stack_pointer() const { return stack_pointer_; }
+
   [[nodiscard]] std::span<const StackRead> reads() const {
     return {walker_.reads_.data(), repeatable_ ? read_count_ : 0};
   }
@@ -33,6 +36,7 @@ class StackWalker::Cursor {
     }
     found = probe_rule(code.modules, {return_address_, stack_pointer_, interrupted_});
     if (found.kind != UnwindRule::kNone) code.rules.insert(return_address_, found);
+    python::look_for_interpreter(found.module);
     return found;
   }
 
@@ -120,10 +124,11 @@ Walk StackWalker::walk(CodeMap& code, const void* hook_frame, std::size_t depth)
     const UnwindRule rule = cursor.rule(code);
     // Outside every module there is JIT code or junk, which would only multiply the sites.
     if (rule.kind == UnwindRule::kNone && count != 0) break;
+    bottoms_[count] = cursor.stack_pointer();
     frames_[count++] = {rule.module, cursor.return_address()};
     if (count == depth || !cursor.step(rule)) break;
   }
-  return {{frames_.data(), count}, cursor.reads()};
+  return {{frames_.data(), count}, {bottoms_.data(), count}, cursor.reads()};
 }
 
 bool StackWalker::is_readable(std::uintptr_t address) {

@@ -40,6 +40,7 @@ class StackRead {
 
 struct Walk {
   ledger::Stack stack;
+  std::span<const std::uintptr_t> bottoms;  // Each frame's stack pointer.
   // Every read, in order. They alone decide the stack. Empty if the walk cannot be described so.
   std::span<const StackRead> reads;
 };
@@ -57,6 +58,7 @@ class StackWalker {
 
   std::array<std::uintptr_t, 128> readable_pages_;
   std::array<ledger::Frame, kMaxDepth> frames_;
+  std::array<std::uintptr_t, kMaxDepth> bottoms_;
   std::array<StackRead, 5 * kMaxDepth> reads_;  // No step reads more than five words.
 };
 

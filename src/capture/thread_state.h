@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "capture/python/python_stack.h"
 #include "capture/stack_memo.h"
 #include "capture/stack_walker.h"
 #include "ledger/event_table.h"
@@ -17,12 +18,15 @@ struct alignas(arch::kCacheLine) ThreadState {
   std::uint32_t epoch;
   std::uint32_t walks;
   std::uint64_t plain_below;  // Smaller allocations need nothing but counting.
+  StackMemo* native_memo;     // The memo, unless the process has Python frames to tell apart.
   StackMemo* memo;            // Null until the thread has shown that it allocates often.
   ledger::TailSampler sampler;
   ledger::Tally tally;
   ledger::Appender records;
   ledger::RetryWatch retries;
   std::atomic<ThreadState*> next_free;
+  const python::Interpreter* noted_interpreter;  // The one that this state has put in the ledger.
+  python::PythonStack* python;
   StackWalker walker;
 };
 

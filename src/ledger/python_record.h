@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <string_view>
 
 #include "ledger/layout.h"
 
@@ -38,13 +39,29 @@ enum class Origin : std::uint8_t {
   kStandardLibrary,
 };
 
+inline Origin origin_of(std::string_view path) {
+  const auto has = [&](std::string_view part) { return path.find(part) != std::string_view::npos; };
+  if (path.starts_with("<frozen ")) return Origin::kStandardLibrary;
+  if (path.starts_with('<')) return Origin::kPathless;
+  if (has("site-packages/") || has("dist-packages/")) return Origin::kPackage;
+  return has("/lib/python3") || has("/lib64/python3") ? Origin::kStandardLibrary : Origin::kUser;
+}
+
 // Followed by three UTF-8 texts, each ended by a NUL: the function's name, its path, and the
 // top-level package if the function is the start of an import.
 struct PythonRecord {
   static constexpr RecordKind kKind = RecordKind::kPython;
   RecordHeader header;
-  Origin origin;
   FunctionId id;
+};
+
+// The interpreter that a process runs.
+struct alignas(8) InterpreterRecord {
+  static constexpr RecordKind kKind = RecordKind::kInterpreter;
+  RecordHeader header;
+  ModuleId module;
+  Flag understood;  // Otherwise its stacks have native frames only.
+  std::array<char, 16> version;
 };
 
 }  // namespace memwatch::ledger

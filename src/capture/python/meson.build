@@ -1,1 +1,9 @@
-capture_sources += files()
+capture_sources += files(
+  'evaluations.cpp',
+  'function_records.cpp',
+  'interpreter.cpp',
+  'layout.cpp',
+  'line_table.cpp',
+  'objects.cpp',
+  'python_stack.cpp',
+)

@@ -31,6 +31,8 @@ Json to_json(const std::shared_ptr<const Frame>& frame) {
   } else {
     out["offset"] = frame->offset;
   }
+  if (!frame->imports.empty()) out["imports"] = frame->imports;
+  if (frame->interpreter) out["interpreter"] = true;
   if (frame->inlined) out["inlined"] = true;
   return out;
 }
@@ -47,6 +49,7 @@ Json to_json(const Site& site) {
               {"largest_bytes", figures.largest_bytes}};
   if (site.stacks > 1 && !site.frames.empty()) out["stacks"] = site.stacks;
   if (site.partial && !site.frames.empty()) out["partial"] = true;
+  if (figures.growing) out["growing"] = true;
   out["frames"] = to_json(site.frames);
   return out;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -9,14 +10,16 @@
 
 namespace memwatch::report {
 
-// "load (train.cpp:20)", "deflateInit_ (libz.so.1)" or "git+0x1a2b".
+// "load (train.cpp:20)", "deflateInit_ (libz.so.1)", "git+0x1a2b" or "train.py:20 step".
 std::string frame_text(const Frame& frame);
 
 // The indexes of the one to three frames that name the stack, innermost first. Stacks with the
 // same name share a row.
 std::vector<std::size_t> naming_frames(const Stack& stack);
 
-std::string call_site_name(const Stack& stack);
+// "train.py:20 step -> relu", "import torch", or the naming frames joined by " < ". A name wider
+// than `width` loses its namespaces and the like, but may still not fit.
+std::string call_site_name(const Stack& stack, std::size_t width = SIZE_MAX);
 
 // The stack as a reader wants it, innermost first: "a (a.c:1)", "< b (b.c:2)" and so on.
 std::vector<std::string> stack_pieces(const Stack& stack);

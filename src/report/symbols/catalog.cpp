@@ -16,6 +16,21 @@ Catalog read_catalog(const LedgerView& view) {
                                   module.bias,
                                   module.is_memwatch != 0};
   });
+  view.for_each<ledger::PythonRecord>([&](const ledger::PythonRecord& record, auto tail) {
+    PythonFunction& function = catalog.functions[record.id];
+    for (std::string_view* text : {&function.name, &function.path, &function.imports}) {
+      *text = ledger::text_of(tail);
+      tail = tail.subspan(std::min(text->size() + 1, tail.size()));
+    }
+  });
+  view.for_each<ledger::InterpreterRecord>([&](const ledger::InterpreterRecord& python, auto) {
+    if (python.understood == 0) {
+      catalog.unread_python = ledger::text_of(std::as_bytes(std::span(python.version)));
+      return;
+    }
+    catalog.has_python_frames = true;
+    catalog.modules[python.module].is_interpreter = true;
+  });
   return catalog;
 }
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "ledger/python_record.h"
+
 namespace memwatch::report {
 
 // Empty or zero where unknown.
@@ -17,6 +19,10 @@ struct Frame {
   bool inlined = false;      // Into the next frame.
   bool python = false;       // Has no module or offset.
   bool plumbing = false;     // Passes allocations on for others; see is_plumbing.
+  bool interpreter = false;  // Native code of the Python whose frames the stack has.
+  std::string operation;     // See operation_of.
+  ledger::Origin origin{};   // Of a Python frame.
+  std::string imports;       // The top-level package, in the Python frame that begins its import.
 };
 
 // Innermost first. Stacks share their frames.

@@ -3,7 +3,9 @@ report_sources += files(
   'catalog.cpp',
   'function_name.cpp',
   'module_symbols.cpp',
+  'operation.cpp',
   'plumbing.cpp',
+  'python_names.cpp',
   'source_index.cpp',
   'symbolizer.cpp',
 )

@@ -5,6 +5,8 @@
 #include <string>
 
 #include "base/units.h"
+#include "report/symbols/operation.h"
+#include "report/text.h"
 
 namespace memwatch::report {
 namespace {
@@ -33,9 +35,14 @@ bool is_known_wrapper(std::string_view function) {
               "_PyObject_Malloc", "_PyObject_Calloc", "_PyObject_Realloc", "PyDataMem_",
               "_npy_alloc_cache", "default_malloc", "default_calloc",
               // PyTorch
-              "c10::alloc_cpu",
+              "c10::alloc_cpu", "c10::Dispatcher::", "c10::impl::", "c10::KernelFunction::",
+              "c10::BoxedKernel", "at::_ops::", "at::detail::", "pybind11::",
               "c10::DefaultCPUAllocator::", "c10::StorageImpl::", "c10::make_intrusive",
-              "c10::intrusive_ptr::", "c10::SmallVector", "c10::cuda::CUDACachingAllocator::",
+              "c10::intrusive_ptr::", "c10::SmallVector",
+              "c10::cuda::CUDACachingAllocator::", "c10::reportMemoryUsageToProfiler",
+              "at::cuda::CUDACachingHostAllocator", "at::CachingHostAllocator",
+              // A static CUDA runtime
+              "libcudart_static_", "__cudart", "cudart::",
               // LLVM, Eigen, SQLite, Perl, GLib
               "llvm::allocate_buffer", "llvm::safe_", "llvm::SmallVector", "llvm::BumpPtrAllocator",
               "llvm::DenseMap", "Eigen::internal::", "sqlite3MemMalloc", "sqlite3MemRealloc",
@@ -48,8 +55,9 @@ bool is_known_wrapper(std::string_view function) {
 bool is_named_like_a_wrapper(const Frame& frame) {
   if (frame.line != 0) return false;
   std::string name = frame.function;
+  const bool is_cuda_call = name.starts_with("cuda") && name[4] != lower_case(name[4]);
   std::ranges::transform(name, name.begin(), lower_case);
-  return contains_any(name, {"malloc", "calloc", "realloc", "memalign", "strdup"});
+  return is_cuda_call || contains_any(name, {"malloc", "calloc", "realloc", "memalign", "strdup"});
 }
 
 }  // namespace
@@ -58,12 +66,32 @@ bool is_runtime_module(std::string_view module) {
   return starts_with_any(
       module, {"libc.so", "libc-2.", "ld-linux", "ld-2.", "libpthread", "libdl.so", "libdl-2.",
                "libstdc++", "libc++", "libgcc_s", "libjemalloc", "libtcmalloc", "libmimalloc",
-               "libcudart", "libcuda.so"});
+               "libcudart", "libcuda.so", "libc10_cuda"});
+}
+
+void classify(Frame& frame) {
+  frame.plumbing = is_plumbing(frame);
+  frame.operation = operation_of(frame.function);
+  if (frame.python) frame.origin = ledger::origin_of(frame.path);
+}
+
+bool is_python_runtime(const ModuleFile& module) {
+  const std::string_view name = base_name(module.path);
+  return name == "python" || starts_with_any(name, {"libpython3", "python3", "libffi"}) ||
+         contains_any(module.path, {"/lib-dynload/"});
+}
+
+bool is_interpreter_code(const Frame& frame) {
+  if (frame.line == 0) return frame.function != "main";
+  return contains_any(frame.path, {"/Python/", "/Objects/", "/Modules/", "/Parser/", "/Include/"});
 }
 
 bool is_plumbing(const Frame& frame) {
-  return is_runtime_module(frame.module) || is_known_wrapper(frame.function) ||
-         contains_any(frame.path, {"/include/c++/"}) || is_named_like_a_wrapper(frame);
+  if (frame.python) return false;
+  return frame.interpreter || is_runtime_module(frame.module) || is_known_wrapper(frame.function) ||
+         contains_any(frame.path, {"/include/c++/", "/include/ATen/", "/include/c10/",
+                                   "/include/torch/", "/include/pybind11/", "/cuda_runtime.h"}) ||
+         is_named_like_a_wrapper(frame);
 }
 
 }  // namespace memwatch::report

@@ -13,7 +13,8 @@ constexpr std::chrono::seconds kTimeForSourceLines(3);
 
 struct Symbolizer::File {
   std::optional<ModuleSymbols> symbols;
-  std::unordered_map<std::uint64_t, Stack> frames;
+  // By offset, and apart for processes with Python frames, which hide the interpreter's.
+  std::array<std::unordered_map<std::uint64_t, Stack>, 2> frames;
 };
 
 Symbolizer::Symbolizer(Detail detail)
@@ -21,7 +22,8 @@ Symbolizer::Symbolizer(Detail detail)
 
 Symbolizer::~Symbolizer() = default;
 
-const Stack& Symbolizer::frames_at(const ModuleFile& module, std::uintptr_t return_address) {
+const Stack& Symbolizer::frames_at(const ModuleFile& module, std::uintptr_t return_address,
+                                   bool under_python) {
   const std::string name(base_name(module.path));
   auto& file = files_[{module.path, module.build_id}];
   if (file == nullptr) {
@@ -34,11 +36,12 @@ const Stack& Symbolizer::frames_at(const ModuleFile& module, std::uintptr_t retu
   }
   // A return address may already belong to the next line, or the next function.
   const std::uint64_t offset = return_address - module.bias - 1;
-  Stack& stack = file->frames[offset];
+  Stack& stack = file->frames[under_python ? 1 : 0][offset];
   if (!stack.empty() || module.is_memwatch) return stack;
 
   // No row leads with the runtime, and unpacking libc's debug file costs more than all the rest.
-  bool with_source = detail_ == Detail::kSourceLines && !is_runtime_module(name);
+  const bool python_runtime = under_python && is_python_runtime(module);
+  bool with_source = detail_ == Detail::kSourceLines && !is_runtime_module(name) && !python_runtime;
   if (with_source && std::chrono::steady_clock::now() > source_deadline_) {
     with_source = false;
     ran_out_of_time_ = true;
@@ -47,10 +50,32 @@ const Stack& Symbolizer::frames_at(const ModuleFile& module, std::uintptr_t retu
        file->symbols ? file->symbols->frames_at(offset, with_source) : std::vector<Frame>(1)) {
     frame.module = name;
     frame.offset = offset;
-    frame.plumbing = is_plumbing(frame);
+    frame.interpreter = python_runtime || (module.is_interpreter && is_interpreter_code(frame));
+    classify(frame);
     stack.push_back(std::make_shared<const Frame>(std::move(frame)));
   }
   return stack;
+}
+
+Symbolizer::ForProcess::ForProcess(Symbolizer& symbolizer, Catalog catalog)
+    : symbolizer_(symbolizer), catalog_(std::move(catalog)) {
+  if (!catalog_.unread_python.empty()) symbolizer_.unread_pythons_.insert(catalog_.unread_python);
+}
+
+const Stack& Symbolizer::ForProcess::frames_of(ledger::Frame frame) {
+  if (!ledger::is_python(frame)) {
+    return symbolizer_.frames_at(catalog_.modules[frame.module()], frame.address(),
+                                 catalog_.has_python_frames);
+  }
+  const PythonFunction& function = catalog_.functions[ledger::function_of(frame)];
+  auto named = std::make_shared<Frame>();
+  named->function = function.name;
+  named->path = function.path;
+  named->line = ledger::line_of(frame);
+  named->python = true;
+  named->imports = function.imports;
+  classify(*named);
+  return python_frames_.emplace_back(1, std::move(named));
 }
 
 Stack Symbolizer::ForProcess::stack_of(SiteId site) {
@@ -60,8 +85,7 @@ Stack Symbolizer::ForProcess::stack_of(SiteId site) {
   stack.reserve(entry->second.stack.size());
   for (const ledger::Frame frame : entry->second.stack) {
     const Stack*& known = known_[frame.bits()];
-    if (known == nullptr)
-      known = &symbolizer_.frames_at(catalog_.modules[frame.module()], frame.address());
+    if (known == nullptr) known = &frames_of(frame);
     stack.insert(stack.end(), known->begin(), known->end());
   }
   return stack;
@@ -94,6 +118,12 @@ std::vector<std::string> Symbolizer::notes() const {
     notes.push_back(fmt::format(
         "no symbols for {}{}: removed, rebuilt or too big to map", printable(*unusable_.begin()),
         unusable_.size() == 1 ? "" : fmt::format(" and {} more", unusable_.size() - 1)));
+  }
+  for (const std::string& version : unread_pythons_) {
+    notes.push_back(fmt::format(
+        "no Python frames: the layout of this build of Python {} is unknown; releases of CPython "
+        "3.9 to 3.14 are supported",
+        printable(version)));
   }
   return notes;
 }

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <set>
@@ -29,8 +30,7 @@ class Symbolizer {
   // One process's sites. Ask for the important ones first: source lines have a time limit.
   class ForProcess {
    public:
-    ForProcess(Symbolizer& symbolizer, Catalog catalog)
-        : symbolizer_(symbolizer), catalog_(std::move(catalog)) {}
+    ForProcess(Symbolizer& symbolizer, Catalog catalog);
 
     // Without memwatch's own frames. Empty for a long-tail site.
     Stack stack_of(SiteId site);
@@ -38,10 +38,12 @@ class Symbolizer {
 
    private:
     [[nodiscard]] bool is_late(SiteId site) const;
+    const Stack& frames_of(ledger::Frame frame);
 
     Symbolizer& symbolizer_;
     Catalog catalog_;
     std::unordered_map<std::uint64_t, const Stack*> known_;
+    std::deque<Stack> python_frames_;
   };
 
   // What the stacks so far lack, and why.
@@ -50,13 +52,15 @@ class Symbolizer {
  private:
   struct File;
 
-  const Stack& frames_at(const ModuleFile& module, std::uintptr_t return_address);
+  const Stack& frames_at(const ModuleFile& module, std::uintptr_t return_address,
+                         bool under_python);
 
   Detail detail_;
   std::chrono::steady_clock::time_point source_deadline_;
   bool ran_out_of_time_ = false;
   std::map<std::pair<std::string, std::vector<std::uint8_t>>, std::unique_ptr<File>> files_;
   std::set<std::string> unusable_;
+  std::set<std::string> unread_pythons_;
 };
 
 }  // namespace memwatch::report

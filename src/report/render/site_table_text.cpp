@@ -70,6 +70,11 @@ std::string remark_of(const Row& row, bool one_program) {
   return fmt::format("{}", fmt::join(remarks, " "));
 }
 
+std::string heading_of(Space space) {
+  if (space == Space::kHeap) return "call site";
+  return space == Space::kMapped ? "call site (mapped)" : "call site on " + to_text(space);
+}
+
 std::string columns(std::string_view at_peak, std::string_view share, std::string_view live,
                     std::string_view allocations) {
   return fmt::format("{:>10} {:>6} {:>13} {:>12}", at_peak, share, live, allocations);
@@ -88,10 +93,9 @@ std::string site_table_text(const Report& report, Space space, std::size_t most_
 
   std::string out =
       '\n' +
-      table_row(
-          columns("at peak", "share", report.end.kind == End::kRunning ? "live" : "live at exit",
-                  "allocations"),
-          space == Space::kHeap ? "call site" : fmt::format("call site ({})", to_text(space)));
+      table_row(columns("at peak", "share",
+                        report.end.kind == End::kRunning ? "live" : "live at exit", "allocations"),
+                heading_of(space));
   SiteFigures rest;
   std::size_t shown = 0;
   bool any_source = false;

@@ -85,14 +85,13 @@ OPAQUE void follow(Path path) {
   keep(path);
 }
 
-// Every path of `length` frames, many times over and in a shuffled order.
+// Every path of `length` frames, twice in a row and many times over, in a shuffled order.
 void follow_all(int length) {
   Path count = 1;
   while (length-- > 0) count *= kKinds;
-  std::uint64_t random = 1;
-  for (int round = 0; round < 10'000; ++round) {
-    if (round % 2 == 0) random = random * 6364136223846793005 + 1442695040888963407;
-    follow(count + (random >> 33) % count);
+  // No branch here, or the compiler may copy the call and so double the stacks.
+  for (Path round = 0; round < 10'000; ++round) {
+    follow(count + keep(round) / 2 * 101 % count);
   }
 }
 void two_frames() { follow_all(2); }

@@ -46,6 +46,7 @@ def test_device_full(on_mock, program, call, error):
     assert run.err.count(headline) == 1
     assert "cuda:0 (Mock GPU 0) has 248 MiB free of 1.00 GiB" in run.err
     assert "the host has" in run.err
+    assert "totals  cuda:0 744 MiB live in 1 block" in run.err
     assert "at      ask_too_much (runtime.cpp:" in run.err
 
 

@@ -46,10 +46,13 @@ std::string totals_lines(const Failure& failure) {
   for (const auto& [space, usage] : failure.memory) {
     if (!is_host(space) && space != failure.space) continue;
     if (space == Space::kMapped && space != failure.space && usage.all.live_bytes == 0) continue;
-    pieces.push_back(fmt::format(
-        "{} {} live in {}, peak {};", to_text(space), size_text(usage.all.live_bytes),
-        counted(Figures::at_least_zero(usage.all.allocations - usage.all.frees), "block"),
-        size_text(usage.all.peak_bytes)));
+    // The failed space comes first, so that it is never what is cut.
+    pieces.insert(
+        space == failure.space ? pieces.begin() : pieces.end(),
+        fmt::format(
+            "{} {} live in {}, peak {};", to_text(space), size_text(usage.all.live_bytes),
+            counted(Figures::at_least_zero(usage.all.allocations - usage.all.frees), "block"),
+            size_text(usage.all.peak_bytes)));
   }
   if (pieces.empty()) return {};
   if (!failure.memory.contains(failure.space))
@@ -57,7 +60,7 @@ std::string totals_lines(const Failure& failure) {
   if (failure.rss_bytes != 0)
     pieces.push_back(fmt::format("RSS {};", size_text(failure.rss_bytes)));
   pieces.back().pop_back();
-  return labelled_pieces("totals", pieces, 2);
+  return labelled_pieces("totals", pieces, 3);
 }
 
 std::string pin_lines(const std::vector<Pin>& pins) {

@@ -29,7 +29,7 @@ def is_refused(size):
 
 
 def keep(size):
-    kept.append(tensor(size))
+    kept.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
 
 
 def blocks():

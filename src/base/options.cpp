@@ -164,6 +164,7 @@ Options read_options(const char* const* environment, TextWriter* complaints) {
     const std::string_view value = unquoted(raw_value);
     if (name == kRunVariable || value.empty()) continue;
 
+    options.top_is_set |= name == "MEMWATCH_TOP";
     const auto* option = std::ranges::find(kTable, name, &OptionSpec::name);
     if (option == kTable.end()) {
       if (complaints != nullptr) complain_of_name(name, *complaints);

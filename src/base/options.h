@@ -20,6 +20,7 @@ enum class Summary : std::uint8_t { kOff, kRun, kEach };
 // The defaults are in the table. Paths point into the environment, and are empty when off.
 struct Options {
   std::uint64_t top = 0;
+  bool top_is_set = false;
   std::uint64_t min_bytes = 0;
   std::uint64_t min_peak = 0;
   std::uint64_t large = 0;

@@ -2,6 +2,7 @@
 // waits at its start while a report is being written.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -19,6 +20,7 @@ struct Change {
   int pid;
   std::shared_ptr<report::LedgerFile> ledger;
   std::optional<report::End> end;
+  std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
 };
 
 // From `memwatch report PID` or `memwatch top PID`.

@@ -9,8 +9,10 @@
 #include <array>
 #include <csignal>
 #include <fstream>
+#include <utility>
 
 #include "cli/outputs.h"
+#include "cli/shared_value.h"
 #include "report/pressure/residency.h"
 
 namespace memwatch::cli {
@@ -22,7 +24,30 @@ constexpr unsigned kSecondsPerAttempt = 6;
 // libdw exits with status 1 when it runs out of memory, so results start above that.
 constexpr int kFirstResult = 64;
 
+struct HelperKills {
+  std::atomic<std::uint64_t> count;
+  std::atomic<std::chrono::nanoseconds> latest;
+};
+
+// Shared, since a background child has children of its own.
+HelperKills& helper_kills() {
+  static HelperKills& kills = make_shared_with_children<HelperKills>();
+  return kills;
+}
+
+// The child's status, or none if it is still running.
+std::optional<int> collect(pid_t child, int options) {
+  int status = 0;
+  if (waitpid(child, &status, options) == 0) return std::nullopt;
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+    ++helper_kills().count;
+    helper_kills().latest = sys::monotonic_time();
+  }
+  return status;
+}
+
 pid_t fork_disposable() {
+  helper_kills();
   const pid_t child = fork();
   if (child != 0) return child;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -30,6 +55,13 @@ pid_t fork_disposable() {
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   return 0;
+}
+
+// Its children too, or one could still replace the final report with an older one.
+void end_group(pid_t leader) {
+  kill(-leader, SIGKILL);
+  while (waitpid(-leader, nullptr, 0) > 0) {
+  }
 }
 
 void limit_growth(std::uint64_t bytes) {
@@ -69,22 +101,32 @@ void end_after(unsigned seconds) {
 
 }  // namespace
 
+std::uint64_t take_helper_kills() {
+  const std::uint64_t count = helper_kills().count.exchange(0);
+  return sys::monotonic_time() - helper_kills().latest.load() < std::chrono::seconds(5) ? count : 0;
+}
+
 int Isolation::run(const Prepare& prepare) const {
+  bool could_fork = true;
   for (const Detail detail : {Detail::kSourceLines, Detail::kFunctions}) {
     const pid_t child = fork_disposable();
     if (child == 0) attempt_and_exit(prepare, detail, headroom_);
-    int status = 0;
-    if (child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) &&
-        WEXITSTATUS(status) >= kFirstResult) {
+    could_fork = child > 0;
+    const int status = could_fork ? collect(child, 0).value_or(0) : 0;
+    if (WIFEXITED(status) && WEXITSTATUS(status) >= kFirstResult)
       return WEXITSTATUS(status) - kFirstResult;
+  }
+  // At the commit or process limit there is no child to be had, and symbol tables are safe enough.
+  for (const Detail detail : {Detail::kFunctions, Detail::kAddresses}) {
+    if (detail == Detail::kFunctions && could_fork) continue;
+    try {
+      report::Symbolizer symbolizer(detail);
+      return prepare(symbolizer)();
+    } catch (const std::exception&) {
+      continue;
     }
   }
-  try {
-    report::Symbolizer symbolizer(Detail::kAddresses);
-    return prepare(symbolizer)();
-  } catch (const std::exception&) {
-    return -1;
-  }
+  return -1;
 }
 
 Background::Background(const std::function<void(int pipe)>& work) {
@@ -93,7 +135,10 @@ Background::Background(const std::function<void(int pipe)>& work) {
   pipe_ = sys::Descriptor(ends[0]);
   const sys::Descriptor writing_end(ends[1]);
   fcntl(pipe_.get(), F_SETFL, O_NONBLOCK);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   child_ = fork_disposable();
+  // On both sides, since either may run first.
+  if (child_ >= 0) setpgid(child_, 0);
   if (child_ != 0) return;
   // Whoever reads the result may have stopped reading.
   end_after(8 * kSecondsPerAttempt);
@@ -106,13 +151,12 @@ Background::Background(const std::function<void(int pipe)>& work) {
 }
 
 Background::~Background() {
-  if (child_ <= 0) return;
-  kill(child_, SIGKILL);
-  waitpid(child_, nullptr, 0);
+  if (is_done()) return;
+  end_group(child_);
 }
 
 bool Background::is_done() {
-  if (child_ > 0 && waitpid(child_, nullptr, WNOHANG) != 0) child_ = -1;
+  if (child_ > 0 && collect(child_, WNOHANG)) end_group(std::exchange(child_, -1));
   return child_ <= 0;
 }
 

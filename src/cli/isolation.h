@@ -18,6 +18,10 @@ namespace memwatch::cli {
 using Delivery = std::function<int()>;
 using Prepare = std::function<Delivery(report::Symbolizer&)>;
 
+// How many of these children something else has ended with SIGKILL in the last seconds, and that
+// no earlier call has counted.
+std::uint64_t take_helper_kills();
+
 class Isolation {
  public:
   // The memory that the job has left. Source lines may use half of it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/isolation.h"
 #include "report/kernel_files.h"
 
 namespace memwatch::cli {
@@ -60,6 +61,13 @@ std::vector<Limit> OomWitness::look() {
   machine_ = read_machine_limit();
   std::vector<Limit> limits;
   if (machine_.bytes != 0) limits.push_back(machine_);
+  constexpr double kNearlyFull = 0.75;
+  const bool is_stale = steady_clock::now() - machine_full_at_ > kTimeToDie / 2;
+  if (machine_.bytes != 0 && machine_.share() > kNearlyFull &&
+      (is_stale || machine_.used_bytes >= machine_when_full_.used_bytes)) {
+    machine_when_full_ = machine_;
+    machine_full_at_ = steady_clock::now();
+  }
   for (auto& [membership, counter] : counters_) {
     counter.update();
     if (counter.cgroup)
@@ -68,18 +76,23 @@ std::vector<Limit> OomWitness::look() {
   return limits;
 }
 
-OomWitness::Testimony OomWitness::testify(const std::string& membership) {
+OomWitness::Testimony OomWitness::testify(const std::string& membership,
+                                          steady_clock::time_point started) {
   Counter& counter = counters_.at(
       counters_.contains(membership) && !membership.empty() ? membership : own_membership_);
   counter.update();
-  Testimony testimony{counter.kills.has_value(), counter.unclaimed != 0, std::nullopt};
+  // The watcher's own helpers are the OOM killer's first choice.
+  Counter& own = counters_.at(own_membership_);
+  own.update();
+  own.unclaimed = excess(own.unclaimed, take_helper_kills());
+  Testimony testimony{counter.kills.has_value(),
+                      counter.unclaimed != 0 && started <= counter.rose_at, std::nullopt};
   if (!testimony.by_oom_killer) return testimony;
   --counter.unclaimed;
   if (counter.cgroup) testimony.limit = counter.cgroup->limit_reached(machine_.bytes);
   // Otherwise it was the machine, or the limit of a cgroup that cannot be seen from here.
-  constexpr double kNearlyFull = 0.75;
-  if (!testimony.limit && machine_.bytes != 0 && machine_.share() > kNearlyFull)
-    testimony.limit = machine_;
+  if (!testimony.limit && steady_clock::now() - machine_full_at_ < kTimeToDie)
+    testimony.limit = machine_when_full_;
   return testimony;
 }
 

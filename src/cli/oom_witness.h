@@ -29,8 +29,8 @@ class OomWitness {
     std::optional<report::Limit> limit;  // The one that was reached, if that is known.
   };
   // For a process that SIGKILL has just ended. The counts name no process, so each recent rise is
-  // given to one victim.
-  Testimony testify(const std::string& membership);
+  // given to one victim that had started by then.
+  Testimony testify(const std::string& membership, std::chrono::steady_clock::time_point started);
 
  private:
   struct Counter {
@@ -47,6 +47,9 @@ class OomWitness {
   std::string own_membership_;
   std::map<std::string, Counter> counters_;
   report::Limit machine_;
+  // A victim's memory is free again before its end is seen.
+  report::Limit machine_when_full_;
+  std::chrono::steady_clock::time_point machine_full_at_;
 };
 
 }  // namespace memwatch::cli

@@ -61,10 +61,9 @@ void Reporter::publish(const RunState& run, Occasion occasion) {
       outputs_.text.print(overdue + (wanted ? summary : ""));
       if (!written && is_summary && (!wanted || outputs_.text.has_log()))
         outputs_.text.print_to_stderr(summary);
-      return written ? 0 : 1;
+      return 0;
     };
   });
-  json_failed_ |= result == 1;
   if (result < 0 && may_summarise)
     outputs_.text.print("memwatch: the watcher has no memory left to write the summary\n");
 }
@@ -135,7 +134,6 @@ void Reporter::start_refresh(const RunState& run, const PendingAlarm* warning) {
     }
     close(pipe);
     if (!writes_json) return;
-    json_failed_ = true;  // Only the watcher itself complains.
     isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
       return [this, json = json_text(build_report(run, symbolizer))] {
         return write_json(json) ? 0 : 1;
@@ -198,6 +196,7 @@ void Reporter::print_warning(const PendingAlarm& warning, const RunState& run,
 void Reporter::answer(const Query& query, const RunState& run, const PendingAlarm& status) {
   Options options = outputs_.options;
   options.top = query.top;
+  options.top_is_set = true;
   answers_.emplace_back([&](int /*pipe*/) {
     isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
       const std::string text = query.purpose == ledger::Hello::kAskHolders

@@ -10,6 +10,7 @@
 #include "cli/intake.h"
 #include "cli/isolation.h"
 #include "cli/outputs.h"
+#include "cli/shared_value.h"
 #include "report/report_builder.h"
 
 namespace memwatch::cli {
@@ -62,7 +63,7 @@ class Reporter {
 
   Outputs& outputs_;
   const Isolation& isolation_;
-  bool json_failed_ = false;
+  bool& json_failed_ = make_shared_with_children<bool>();
   std::unique_ptr<Background> refresh_;
   std::chrono::steady_clock::time_point refresh_started_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::duration refresh_took_{};

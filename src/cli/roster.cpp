@@ -31,6 +31,7 @@ void Roster::join(const Change& change) {
   if (first_ledger_ == nullptr) first_ledger_ = change.ledger;
   Entry& entry = entries_.emplace_back();
   entry.process.pid = change.pid;
+  entry.process.started = change.time;
   entry.process.ledger = change.ledger;
   running_[change.ledger.get()] = std::prev(entries_.end());
 }

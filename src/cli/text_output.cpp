@@ -5,11 +5,11 @@
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstring>
 
+#include "cli/shared_value.h"
 #include "report/text.h"
 
 namespace memwatch::cli {
@@ -24,18 +24,11 @@ std::shared_ptr<spdlog::logger> plain_logger(spdlog::sink_ptr sink) {
   return logger;
 }
 
-bool* make_shared_flag() {
-  void* page =
-      mmap(nullptr, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (page == MAP_FAILED) throw std::bad_alloc();
-  return new (page) bool(false);
-}
-
 }  // namespace
 
 TextOutput::TextOutput(std::string log_path)
     : log_path_(std::move(log_path)),
-      log_failed_(make_shared_flag()),
+      log_failed_(&make_shared_with_children<bool>()),
       stderr_(plain_logger(std::make_shared<spdlog::sinks::stderr_sink_st>())) {
   if (log_path_.empty() || log_path_ == "/dev/stderr") return;
   if (log_path_ == "/dev/stdout") {

@@ -99,7 +99,7 @@ void Watcher::catch_up() {
       roster_.join(change);
     } else if (change.end->kind == End::kUnknown &&
                (change.pid != root_pid_ || run_.supervised != 0)) {
-      unsure_ends_.push_back({change, Clock::now()});
+      unsure_ends_.push_back(change);
     } else {
       finish(change);
     }
@@ -107,13 +107,13 @@ void Watcher::catch_up() {
 }
 
 void Watcher::settle_ends(std::map<int, End> heard) {
-  std::erase_if(unsure_ends_, [&](UnsureEnd& unsure) {
-    const auto told = heard.extract(unsure.change.ledger->header().pid);
-    if (told) unsure.change.end = told.mapped();
+  std::erase_if(unsure_ends_, [&](Change& unsure) {
+    const auto told = heard.extract(unsure.ledger->header().pid);
+    if (told) unsure.end = told.mapped();
     const bool may_wait =
-        roster_.root_end().kind == End::kRunning && Clock::now() - unsure.seen_at < kTimeForParent;
+        roster_.root_end().kind == End::kRunning && Clock::now() - unsure.time < kTimeForParent;
     if (!told && may_wait) return false;
-    finish(unsure.change);
+    finish(unsure);
     return true;
   });
   // A program that could not be watched can still be killed, and that is worth telling.
@@ -165,11 +165,14 @@ void Watcher::finish(const Change& change) {
 // Returns the end, which the kernel's counts may show to be an OOM kill.
 End Watcher::report_kill(WatchedProcess* victim, int pid, const std::string& name, End end) {
   const bool may_be_oom = end.kind == End::kUnknown || end.number == SIGKILL;
-  Alarm alarm =
-      explain_kill(end,
-                   may_be_oom ? monitor_.witness().testify(victim == nullptr ? "" : victim->cgroups)
-                              : OomWitness::Testimony(),
-                   monitor_.shared_memory());
+  OomWitness::Testimony testimony;
+  if (may_be_oom) {
+    reporter_.collect_background_work();
+    OomWitness& witness = monitor_.witness();
+    testimony = victim == nullptr ? witness.testify({}, {})
+                                  : witness.testify(victim->cgroups, victim->started);
+  }
+  Alarm alarm = explain_kill(end, testimony, monitor_.shared_memory());
   end = alarm.end;
   if (!end.is_alarming()) return end;
   const bool by_oom = end.kind == End::kOomKill;
@@ -223,6 +226,7 @@ void Watcher::publish() {
     reporter_.print_summary(state());
     summarised_ = true;
     // Before the root is let go, so that whatever runs next finds the streams and the file free.
+    if (roster_.is_empty()) outputs_.json.reset();
     Outputs::release_streams();
     if (!outputs_.text.has_log()) run_.watcher_state.store(ledger::WatcherState::kSilent);
   } else if (roster_.is_empty()) {
@@ -233,7 +237,6 @@ void Watcher::publish() {
     file_is_stale_ = !reporter_.refresh_file(state());
   }
   file_started_ = true;
-  if (roster_.is_empty()) outputs_.json.reset();
   for (const Query& query : intake_.take_queries()) {
     const PendingAlarm status = gather_running(Alarm::kStatus, monitor_.tightest());
     reporter_.answer(query, state(), status);

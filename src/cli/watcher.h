@@ -31,12 +31,6 @@ class Watcher {
     bool about_exit;
   };
 
-  // An end whose status the kernel did not give, while the parent's wait may still.
-  struct UnsureEnd {
-    Change change;
-    Clock::time_point seen_at;
-  };
-
   void take_turn();
   std::map<int, report::End> read_notices();
   void catch_up();
@@ -69,7 +63,8 @@ class Watcher {
 
   report::RunFacts facts_;
   std::vector<report::PendingAlarm> alarms_;
-  std::vector<UnsureEnd> unsure_ends_;
+  // Ends whose status the kernel did not give, while the parent's wait may still.
+  std::vector<Change> unsure_ends_;
   bool root_joined_ = false;
   bool file_started_ = false;
   bool file_is_stale_ = false;

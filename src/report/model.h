@@ -74,6 +74,11 @@ struct Report : RunFacts {
   std::map<Space, SpaceUsage> memory;  // Sums over the run; peaks are those of one moment.
   std::vector<Process> processes;      // In order of their start.
   std::vector<std::string> notes;      // What could not be seen, and why.
+
+  [[nodiscard]] std::uint64_t peak_in(Space space) const {
+    const auto usage = memory.find(space);
+    return usage == memory.end() ? 0 : usage->second.all.peak_bytes;
+  }
 };
 
 std::uint64_t highest_peak(const std::map<Space, SpaceUsage>& memory);

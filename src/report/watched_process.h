@@ -16,7 +16,7 @@ namespace memwatch::report {
 struct WatchedProcess {
   int pid = 0;  // As the watcher sees it.
   std::shared_ptr<LedgerFile> ledger;
-  std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point started;
   End end;
   std::uint64_t peak_rss_bytes = 0;
   EvidenceLog evidence;

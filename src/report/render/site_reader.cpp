@@ -27,7 +27,9 @@ std::shared_ptr<const Frame> read_frame(const Json& json) {
   frame.offset = json.value("offset", std::uint64_t{0});
   frame.inlined = json.value("inlined", false);
   frame.python = json.value("language", "") == "python";
-  frame.plumbing = is_plumbing(frame);
+  frame.imports = json.value("imports", "");
+  frame.interpreter = json.value("interpreter", false);
+  classify(frame);
   return std::make_shared<const Frame>(std::move(frame));
 }
 

@@ -127,20 +127,32 @@ std::string totals_lines(const Report& report) {
   return saw_any || report.saw_heap ? usage_lines(report) : summary_line("heap", "not seen");
 }
 
-// The lighter of the heap and the mappings gets a short table, or none.
-std::size_t rows_for(const Report& report, Space space, const Options& options) {
-  constexpr std::uint64_t kShortTable = 2;
-  const auto heap = report.memory.find(Space::kHeap);
-  const auto mapped = report.memory.find(Space::kMapped);
-  if (!is_host(space) || heap == report.memory.end() || mapped == report.memory.end())
-    return options.top;
-  const std::uint64_t own = report.memory.at(space).all.peak_bytes;
-  const std::uint64_t other = (space == Space::kHeap ? mapped : heap)->second.all.peak_bytes;
-  // The heap's sites are what a reader expects, unless the mappings hold far more.
-  const bool leads = space == Space::kHeap ? own >= other / 4 : own / 4 > other;
-  if (leads) return options.top;
-  return space == Space::kHeap || own >= other / 10 ? std::min(options.top, kShortTable) : 0;
+// The one of the heap and the mappings that gets the longer table. The heap's sites are what a
+// reader expects, unless the mappings hold far more.
+Space main_host_space(const Report& report) {
+  return report.peak_in(Space::kMapped) / 4 > report.peak_in(Space::kHeap) ? Space::kMapped
+                                                                           : Space::kHeap;
 }
+
+bool is_negligible(const Report& report, Space space) {
+  const Space main = main_host_space(report);
+  return is_host(space) && space != main &&
+         report.peak_in(space) < std::max(report.peak_in(main) / 10, 4 * kMiB);
+}
+
+std::string site_tables(const Report& report, const Options& options, std::size_t most_rows) {
+  constexpr std::size_t kShortTable = 2;
+  std::string out;
+  for (const Space space : spaces_with_site_tables(report)) {
+    if (is_negligible(report, space)) continue;
+    const bool is_lesser = is_host(space) && space != main_host_space(report);
+    out += site_table_text(report, space, is_lesser ? std::min(most_rows, kShortTable) : most_rows,
+                           options.min_bytes);
+  }
+  return out;
+}
+
+std::size_t count_lines(std::string_view text) { return std::ranges::count(text, '\n'); }
 
 }  // namespace
 
@@ -148,11 +160,18 @@ std::string summary_text(const Report& report, const Options& options) {
   std::string out = headline(report) + totals_lines(report) + failure_lines(report) +
                     large_allocation_lines(report) + kill_lines(report) + resident_lines(report) +
                     process_lines(report);
-  for (const Space space : spaces_with_site_tables(report)) {
-    out += site_table_text(report, space, rows_for(report, space, options), options.min_bytes);
+  std::string notes;
+  for (const std::string& note : report.notes) notes += labelled("note", printable(note));
+  // Unless the user has said how many sites to list, the tables give way to keep the whole short.
+  constexpr std::size_t kMostLines = 30;
+  constexpr std::size_t kFewestRows = 4;
+  std::string tables = site_tables(report, options, options.top);
+  const std::size_t lines = count_lines(out + tables + notes);
+  if (!options.top_is_set && lines > kMostLines) {
+    tables = site_tables(report, options,
+                         std::max(kFewestRows, excess(options.top, lines - kMostLines)));
   }
-  for (const std::string& note : report.notes) out += labelled("note", note);
-  return out;
+  return out + tables + notes;
 }
 
 bool deserves_summary(const Report& report, const Options& options) {

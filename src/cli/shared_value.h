@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <new>
+
+namespace memwatch::cli {
+
+// A value that the watcher and the children that it forks all see. It is never freed.
+template <class Value>
+Value& make_shared_with_children() {
+  void* page =
+      mmap(nullptr, sizeof(Value), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) throw std::bad_alloc();
+  return *new (page) Value();
+}
+
+}  // namespace memwatch::cli

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from summary_rows import rows
 
 
 @pytest.fixture
@@ -26,13 +27,6 @@ def run_script(watch_python, one_python, tmp_path):
         return watch_python(one_python, tmp_path / name, env={"PYTHONPATH": packages}, **options)
 
     return run
-
-
-def rows(run):
-    """The call sites of the summary's first table, with their bytes at the peak in MiB."""
-    table = run.err.split("allocations  call site\n")[1].split("\n\n")[0]
-    found = re.findall(r"^ *([\d.]+) MiB +\S+% +\S+ \w+ +[\d,]+  (.*?)(?:  .*)?$", table, re.M)
-    return {name: float(size) for size, name in found}
 
 
 def test_row_is_the_users_line_then_what_it_called(run_script):
@@ -71,6 +65,21 @@ def test_failure_shows_python_lines_and_hides_the_interpreter(run_script):
     run = run_script("import heavy\ndef größe(): heavy.load(1 << 60)\ngröße()", name="训练.py")
     at = re.search(r"^  at +(.*)$", run.err, re.M)[1]
     assert at == "__init__.py:2 _make < __init__.py:3 load < 训练.py:2 größe < 训练.py:3 <module>"
+
+
+def test_failure_in_an_import_names_the_package_and_the_users_line(run_script, tmp_path):
+    (tmp_path / "site-packages/greedy.py").write_text("bytearray(1 << 60)")
+    at = re.search(r"^  at +(.*)$", run_script("import greedy").err, re.M)[1]
+    assert at == "greedy.py:1 <module> < import greedy < job.py:1 <module>"
+
+
+def test_saved_report_names_rows_alike(run_script, unwatched, build, tmp_path):
+    saved = tmp_path / "saved.json"
+    run = run_script("import heavy\nkept = heavy.load(30 << 20), bytearray(9 << 20)", JSON=saved)
+    again = unwatched(build / "memwatch", "report", saved)
+    again.err = again.out
+    assert rows(again) == rows(run)
+    assert len(rows(run)) == 3
 
 
 def test_workers_share_a_row_that_counts_them(run_script):

@@ -59,6 +59,12 @@ class String {
   std::size_t width_ = 1;
 };
 
+// Changes when the text does. Python's own hash, once it has one, saves reading the characters.
+inline std::uint64_t quick_hash(const Layout& layout, Address string) {
+  const auto cached = load<std::int64_t>(string + layout.header + arch::kWord);
+  return cached != -1 ? cached : String(layout, string).hash(0);
+}
+
 // A code object that a frame of this thread keeps alive.
 class Code {
  public:

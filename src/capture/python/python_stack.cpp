@@ -18,6 +18,10 @@ constexpr std::string_view kImportPath = "<frozen importlib._bootstrap>";
 
 constexpr std::uint8_t kOwnedByGenerator = 1;
 
+std::uint64_t shape_of(const Code& code) {
+  return hash_step(code.line_table().size(), code.first_line());
+}
+
 ledger::FunctionId function_id(std::uint64_t names) {
   return hash_step(names, 0) >> (64 - ledger::kFunctionIdBits);
 }
@@ -63,23 +67,25 @@ bool PythonStack::refresh(const Interpreter& interpreter) {
 // A code object can be freed and another made at its address between two allocations of a thread.
 // Not so a library's: loading one allocates. For other code the contents are checked every time.
 std::uint64_t PythonStack::fingerprint_of(Address frame, const Slot& slot) const {
-  constexpr std::size_t kTableBytes = 48;
-  if (type_of(layout(), slot.code) != interpreter_->code_type) return 0;
-  const Code code(layout(), slot.code);
+  constexpr std::size_t kTableBytes = 32;
+  const Layout& at = layout();
+  if (type_of(at, slot.code) != interpreter_->code_type) return 0;
+  if (slot.begins_import) {
+    const Address module = imported_module(frame, slot);
+    return (module == 0 ? 0 : quick_hash(at, module)) | 1;
+  }
+  const Code code(at, slot.code);
   const Bytes table = code.line_table();
-  std::uint64_t hash = hash_of(table.first(std::min(table.size(), kTableBytes)),
-                               hash_step(table.size(), code.first_line()));
-  hash += code.name().hash(1) + code.path().hash(2);
-  if (const auto module = imported_module(frame, slot)) hash = module->hash(hash);
-  return hash | 1;
+  const std::uint64_t names = hash_step(quick_hash(at, load(slot.code + at.code.name)),
+                                        quick_hash(at, load(slot.code + at.code.path)));
+  return (names + hash_of(table.first(std::min(table.size(), kTableBytes)), shape_of(code))) | 1;
 }
 
-std::optional<String> PythonStack::imported_module(Address frame, const Slot& slot) const {
-  if (!slot.begins_import) return std::nullopt;
+Address PythonStack::imported_module(Address frame, const Slot& slot) const {
+  if (!slot.begins_import) return 0;
   const Address name = load_reference(frame + layout().frame.locals);
   const Address string_type = type_of(layout(), load(slot.code + layout().code.name));
-  if (name == 0 || type_of(layout(), name) != string_type) return std::nullopt;
-  return String(layout(), name);
+  return name != 0 && type_of(layout(), name) == string_type ? name : 0;
 }
 
 std::int64_t PythonStack::offset_of(Address frame, const Slot& slot) const {
@@ -112,12 +118,16 @@ void PythonStack::read_code(std::size_t depth, Address code_address) {
   const std::uint64_t path_hash = path.hash(0);
   slot.origin = functions_.origin_of(path, path_hash);
   slot.names = name.hash(path_hash);
+  slot.lines = shape_of(code);
   slot.is_import_function = name.equals(kImportFunction) && path.equals(kImportPath);
   slot.begins_import =
       slot.is_import_function && (depth == 1 || slots_[depth - 2].import_depth == 0);
-  if (const auto module = imported_module(frame, slot)) slot.names = module->hash(slot.names);
+  if (const Address module = imported_module(frame, slot)) {
+    slot.names = String(layout(), module).hash(slot.names);
+  }
   if (slot.begins_import || slot.origin == Origin::kUser || slot.origin == Origin::kPathless) {
     slot.fingerprint = fingerprint_of(frame, slot);
+    slot.lines = hash_of(code.line_table(), slot.lines);
   }
 }
 
@@ -140,10 +150,6 @@ void PythonStack::read_position(std::size_t depth) {
 
   if (slot.origin == Origin::kUser) slot.import_depth = 0;
   if (slot.begins_import) slot.import_depth = depth;
-  if (slot.lines == 0) {
-    const Code code(layout(), slot.code);
-    slot.lines = hash_of(code.line_table(), code.first_line());
-  }
   slot.identity = hash_step(hash_step(slot.identity, slot.names + slot.lines), offset);
 }
 
@@ -186,8 +192,9 @@ bool PythonStack::write_functions(ledger::Writer& writer, ledger::Appender& reco
                                   ledger::Need need) {
   return std::ranges::all_of(std::span(kept_depths_).first(kept_count_), [&](std::size_t depth) {
     const Slot& slot = slots_[depth - 1];
+    const Address module = imported_module(frame_at(depth), slot);
     return functions_.write({function_id(slot.names), Code(layout(), slot.code),
-                             imported_module(frame_at(depth), slot)},
+                             module == 0 ? std::nullopt : std::optional(String(layout(), module))},
                             writer, records, need);
   });
 }

@@ -49,9 +49,9 @@ class PythonStack {
     Address instruction;
     std::uint64_t fingerprint;  // 0 for code that is taken to stay as it is.
     std::uint64_t names;        // A hash of the name, the path and any module being imported.
-    std::uint64_t lines;        // A hash of the line table, or 0 until it is needed.
-    std::uint64_t identity;     // Of this frame and those outside it.
-    std::int32_t line;          // Negative until it is needed.
+    std::uint64_t lines;  // A hash of the line table; for a library's, of its size and first line.
+    std::uint64_t identity;  // Of this frame and those outside it.
+    std::int32_t line;       // Negative until it is needed.
     ledger::SiteId import_site;
     std::uint16_t import_depth;  // Of the frame that began the import around this one, or 0.
     ledger::Origin origin;
@@ -66,7 +66,7 @@ class PythonStack {
   [[nodiscard]] const Layout& layout() const { return *interpreter_->layout; }
 
   [[nodiscard]] std::uint64_t fingerprint_of(Address frame, const Slot& slot) const;
-  [[nodiscard]] std::optional<String> imported_module(Address frame, const Slot& slot) const;
+  [[nodiscard]] Address imported_module(Address frame, const Slot& slot) const;  // A str, or 0.
   [[nodiscard]] std::int64_t offset_of(Address frame, const Slot& slot) const;
   void read_code(std::size_t depth, Address code);
   void read_position(std::size_t depth);

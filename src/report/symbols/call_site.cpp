@@ -80,7 +80,6 @@ std::string native_text(const Stack& stack, std::size_t width) {
 std::vector<std::size_t> telling_frames(const Stack& stack, const PythonName& name) {
   const std::size_t innermost = find_from(stack, 0, &Frame::python);
   const auto operation = find_operation(stack, innermost);
-  const auto called = find_last_before(stack, name.lead, &Frame::python);
   std::vector<std::size_t> shown;
   for (std::size_t index = 0; index < stack.size(); ++index) {
     const Frame& frame = *stack[index];
@@ -88,7 +87,7 @@ std::vector<std::size_t> telling_frames(const Stack& stack, const PythonName& na
         index < innermost && !operation && matters(frame) && shown.size() < kInnerNativeFrames;
     const bool tells = frame.python
                            ? frame.origin <= ledger::Origin::kPathless || index == innermost ||
-                                 index == called || index == name.lead
+                                 index == name.called || index == name.lead
                            : index == operation || is_inner_native || has_own_line(frame);
     if (tells) shown.push_back(index);
   }

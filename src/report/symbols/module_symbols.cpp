@@ -35,26 +35,31 @@ ModuleSymbols::ModuleSymbols(const ModuleFile& file) : session_(dwfl_begin(&kCal
   read_symbols();
 }
 
+ModuleSymbols::Symbol ModuleSymbols::symbol(int index) const {
+  GElf_Sym entry;
+  GElf_Addr start = 0;
+  const char* name =
+      dwfl_module_getsym_info(module_, index, &entry, &start, nullptr, nullptr, nullptr);
+  if (name == nullptr || GELF_ST_TYPE(entry.st_info) != STT_FUNC) return {};
+  return {start, entry.st_size, name};
+}
+
 void ModuleSymbols::read_symbols() {
-  const int count = dwfl_module_getsymtab(module_);
+  const int count = std::clamp(dwfl_module_getsymtab(module_), 0, 1 << kIndexBits);
+  functions_.reserve(count);
   for (int index = 1; index < count; ++index) {
-    GElf_Sym symbol;
-    GElf_Addr start = 0;
-    const char* name =
-        dwfl_module_getsym_info(module_, index, &symbol, &start, nullptr, nullptr, nullptr);
-    if (name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size != 0) {
-      symbols_.push_back({start, start + symbol.st_size, name});
-    }
+    const Symbol function = symbol(index);
+    if (function.size != 0) functions_.push_back(function.start << kIndexBits | index);
   }
-  // Global symbols follow local ones in the table, so the last of several aliases is the public
-  // one.
-  std::ranges::stable_sort(symbols_, {}, &Symbol::start);
+  // Global symbols follow local ones, so the last of several aliases is the public one.
+  std::ranges::sort(functions_);
 }
 
 const char* ModuleSymbols::symbol_at(std::uint64_t offset) const {
-  const auto after = std::ranges::upper_bound(symbols_, offset, {}, &Symbol::start);
-  if (after == symbols_.begin() || offset >= std::prev(after)->end) return nullptr;
-  return std::prev(after)->name;
+  const auto after = std::ranges::lower_bound(functions_, (offset + 1) << kIndexBits);
+  if (after == functions_.begin()) return nullptr;
+  const Symbol function = symbol(static_cast<int>(*std::prev(after) % (1U << kIndexBits)));
+  return offset - function.start < function.size ? function.name : nullptr;
 }
 
 std::vector<Frame> ModuleSymbols::frames_at(std::uint64_t offset, bool with_source) {

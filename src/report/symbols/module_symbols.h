@@ -26,16 +26,21 @@ class ModuleSymbols {
  private:
   struct Symbol {
     std::uint64_t start;
-    std::uint64_t end;
+    std::uint64_t size;
     const char* name;
   };
 
+  static constexpr unsigned kIndexBits = 26;
+
+  [[nodiscard]] Symbol symbol(int index) const;  // Of size 0 unless it is a function.
   void read_symbols();
   [[nodiscard]] const char* symbol_at(std::uint64_t offset) const;
 
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
   Dwfl_Module* module_ = nullptr;
-  std::vector<Symbol> symbols_;  // Sorted; libdw's own lookup scans the table every time.
+  // Each one's start, above its index, sorted: libdw's own lookup scans the table every time.
+  // Packed, because libtorch has half a million.
+  std::vector<std::uint64_t> functions_;
   bool looked_for_source_ = false;
   Dwarf_Addr source_bias_ = 0;
   std::optional<SourceIndex> source_;

@@ -43,12 +43,13 @@ bool is_known_wrapper(std::string_view function) {
               "at::cuda::CUDACachingHostAllocator", "at::CachingHostAllocator",
               // A static CUDA runtime
               "libcudart_static_", "__cudart", "cudart::",
-              // LLVM, Eigen, SQLite, Perl, GLib
+              // LLVM, Eigen, SQLite, Perl, GCC, GLib
               "llvm::allocate_buffer", "llvm::safe_", "llvm::SmallVector", "llvm::BumpPtrAllocator",
               "llvm::DenseMap", "Eigen::internal::", "sqlite3MemMalloc", "sqlite3MemRealloc",
               "sqlite3Malloc", "sqlite3Realloc", "sqlite3_malloc", "sqlite3_realloc",
               "sqlite3DbMalloc", "sqlite3DbRealloc", "dbMallocRawFinish", "Perl_safesys",
-              "g_malloc", "g_realloc"});
+              "Perl_more_", "Perl_sv_grow", "Perl_av_extend", "llvm::FoldingSetBase",
+              "ggc_internal_", "_obstack_", "g_malloc", "g_realloc"});
 }
 
 // Code with source lines is likely the reader's own, so only other code is judged by its name.

@@ -33,17 +33,21 @@ std::size_t find_lead(const Stack& stack, std::size_t innermost) {
 bool is_public_function(const Frame& frame) {
   const std::string& name = frame.function;
   return frame.python && !name.starts_with('_') && !name.starts_with('<') &&
-         !name.starts_with("wrap") && !name.starts_with("decorate") && name != "inner";
+         !name.starts_with("wrap") && !name.starts_with("decorate") && !name.starts_with("inner");
+}
+
+std::optional<std::size_t> find_called(const Stack& stack, std::size_t lead) {
+  const auto called = find_last_before(stack, lead, is_public_function);
+  return called ? called : find_last_before(stack, lead, &Frame::python);
 }
 
 std::string callee_of(const Stack& stack, std::size_t innermost, std::size_t lead) {
   if (const auto operation = find_operation(stack, innermost)) return stack[*operation]->operation;
-  if (const auto called = find_last_before(stack, lead, is_public_function)) {
-    return stack[*called]->function;
-  }
-  if (innermost != lead) {
-    const Frame& called = *stack[*find_last_before(stack, lead, &Frame::python)];
-    return fmt::format("{} ({})", called.function, base_name(called.path));
+  if (const auto called = find_called(stack, lead)) {
+    const Frame& frame = *stack[*called];
+    return is_public_function(frame)
+               ? frame.function
+               : fmt::format("{} ({})", frame.function, base_name(frame.path));
   }
   // An extension: its source line, or the function that Python entered it by.
   if (const std::size_t own = find_from(stack, 0, has_own_line); own < lead) {
@@ -65,9 +69,10 @@ std::optional<PythonName> python_name(const Stack& stack) {
   if (innermost == stack.size()) return std::nullopt;
   const std::size_t import =
       find_from(stack, innermost, [](const Frame& frame) { return !frame.imports.empty(); });
-  if (import < find_origin(stack, Origin::kUser)) return PythonName{import, true, {}};
+  if (import < find_origin(stack, Origin::kUser)) return PythonName{import, true, {}, {}};
   const std::size_t lead = find_lead(stack, innermost);
-  return PythonName{lead, false, printable(callee_of(stack, innermost, lead))};
+  return PythonName{lead, false, printable(callee_of(stack, innermost, lead)),
+                    find_called(stack, lead)};
 }
 
 }  // namespace memwatch::report

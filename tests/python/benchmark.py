@@ -55,13 +55,13 @@ def measure_times(tool: Tool) -> dict[str, float]:
 
 
 def memory_below(pid: int) -> int:
-    """KiB in all descendants, without clean file pages, which the kernel can drop."""
+    """KiB in all descendants: shared pages once, and no file pages, which the kernel can drop."""
     total = 0
     with contextlib.suppress(OSError):
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
             for child in map(int, children.read_text().split()):
-                status = Path(f"/proc/{child}/status").read_text()
-                total += sum(map(int, re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status)))
+                shares = Path(f"/proc/{child}/smaps_rollup").read_text()
+                total += sum(map(int, re.findall(r"Pss_(?:Anon|Shmem):\s*(\d+)", shares)))
                 total += memory_below(child)
     return total
 
@@ -71,7 +71,7 @@ def measure_peak_mib(tool: Tool) -> float:
     peak = 0
     while process.poll() is None:
         peak = max(peak, memory_below(os.getpid()))
-        time.sleep(0.002)
+        time.sleep(0.005)
     finish(process)
     return peak / 1024
 

@@ -83,15 +83,23 @@ def test_rows_name_operators_and_autograd_nodes(run_source):
 
 
 def test_thread_without_python_frames_is_named_by_its_operator(run_source):
+    """On the CPU, autograd moves to a thread of its own once backward calls nest over 60 deep."""
     run = run_source(
         "import torch\n"
-        "def work(x): return torch.relu(x)\n"
-        "@torch.jit.script\n"
-        "def forked(x: torch.Tensor): return torch.jit.fork(work, x)\n"
-        "future = forked(torch.ones(25 << 20))\n"
-        "kept = future.wait()\n"
+        "weight = torch.ones(4096, 4096, requires_grad=True)\n"
+        "class Nest(torch.autograd.Function):\n"
+        "    @staticmethod\n"
+        "    def forward(context, x, depth): context.depth = depth; return x.clone()\n"
+        "    @staticmethod\n"
+        "    def backward(context, gradient): return nest(context.depth + 1), None\n"
+        "@torch.enable_grad()\n"
+        "def nest(depth):\n"
+        "    one = torch.ones(1, requires_grad=True)\n"
+        "    out = Nest.apply(one, depth) if depth < 61 else torch.ones(1, 4096) @ weight\n"
+        "    out.sum().backward()\n"
+        "nest(0)\n"
     )
-    assert rows(run)["relu (libtorch_cpu.so)"] == 100
+    assert rows(run).get("MmBackward0 (libtorch_cpu.so)") == 64, run.err
 
 
 def test_numpy(run_source):

@@ -87,7 +87,9 @@ peak = bytearray(30 << 20)
 
 
 def test_mappings_have_python_frames(watch_python, python):
-    run = watch_python(python, "-c", "import mmap\nkept = mmap.mmap(-1, 77 << 20, mmap.MAP_PRIVATE)")
+    run = watch_python(
+        python, "-c", "import mmap\nkept = mmap.mmap(-1, 77 << 20, mmap.MAP_PRIVATE)"
+    )
     site = sites_by_size(run, "mapped")[run.root["pid"], 77 << 20]
     assert python_frames(site) == [["<string>", 2, "<module>"]]
 
@@ -115,7 +117,9 @@ time.sleep(0.02)
 """
     run = watch_python(python, "-c", source)
     assert run.status == 0, run.err
-    busiest = max(run.root["sites"], key=lambda site: site["allocations"] * any(python_frames(site)))
+    busiest = max(
+        run.root["sites"], key=lambda site: site["allocations"] * any(python_frames(site))
+    )
     assert python_frames(busiest)[0][2] == "run"
 
 

@@ -56,7 +56,7 @@ class Thing:
         plain()
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def handling():
     try:
         raise ValueError
@@ -82,7 +82,12 @@ handling()
 probe.probe_call(ctypes.CFUNCTYPE(None)(plain))
 
 # Far lines, lines that go backwards, and names of each width of character.
-for name, path in [("f", "/a/b.py"), ("größe", "/é/ü.py"), ("训练", "/数据/模型.py"), ("𠮷", "/😀.py")]:
+for name, path in [
+    ("f", "/a/b.py"),
+    ("größe", "/é/ü.py"),
+    ("训练", "/数据/模型.py"),
+    ("𠮷", "/😀.py"),
+]:
     gap = "\n" * 70_000
     source = f"def {name}():{gap} for _ in (1, 2):{gap}  allocate(mark())\n{name}()"
     exec(compile(source, path, "exec"))

@@ -145,7 +145,7 @@ void sandboxed() {
 }
 
 // glibc's own entry points, which no preload sees.
-extern "C" void* __libc_malloc(std::size_t);  // NOLINT(bugprone-reserved-identifier)
+extern "C" void* __libc_malloc(std::size_t);
 void unknown_pointers() {
   free(keep(__libc_malloc(100)));
   free(keep(__libc_malloc(10 * kMiB)));

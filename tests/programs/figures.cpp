@@ -41,11 +41,9 @@ OPAQUE void* by_array_aligned_nothrow(std::size_t n) {
   return keep(operator new[](n, kAlign, std::nothrow));
 }
 
+void release_by_realloc(void* block) { EXPECT(realloc(block, keep(0)) == nullptr); }
+
 // Blocks are released in three ways in turn, which covers all twelve forms of delete.
-void release_c(void* block, std::size_t /*bytes*/, std::size_t turn) {
-  if (turn == 0) block = realloc(block, keep(0));
-  free(block);
-}
 template <auto... Alignment>
 void release_one(void* block, std::size_t bytes, std::size_t turn) {
   if (turn == 0) return operator delete(block, Alignment...);
@@ -149,14 +147,14 @@ void resizing() {
   for (const std::size_t bytes : {200, 5000, 3'000'000, 50, 51}) block = resized(block, bytes);
   EXPECT(resized(block, kImpossible) == nullptr);
   EXPECT(std::strcmp(static_cast<char*>(block), "kept") == 0);
-  release_c(block, 0, 0);
+  release_by_realloc(block);
 }
 
 void zero_bytes() {
   free(by_malloc(0));
   free(by_calloc(0));
   operator delete(by_new(0));
-  release_c(by_realloc(10), 0, 0);
+  release_by_realloc(by_realloc(10));
   free(keep<void*>(nullptr));
 }
 

@@ -123,7 +123,8 @@ TEST_CASE("the defaults are the documented ones, and an empty value is unset") {
 TEST_CASE("every option accepts its own default") {
   for (const OptionSpec& option : option_table()) {
     const std::string entry = std::string(option.name) + '=' + std::string(option.default_value);
-    CHECK(Parsed({entry.c_str()}).complaints == std::string());
+    CAPTURE(entry);
+    CHECK(Parsed({entry.c_str()}).complaints.empty());
   }
 }
 

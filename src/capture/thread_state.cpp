@@ -23,6 +23,7 @@ ThreadState* take_state() {
 void return_state(ThreadState& state) {
   state.tally.flush(process.books);
   if (state.retries.is_active()) state.retries = {};
+  if (state.python != nullptr) state.python->forget();
   process.idle_states.push(&state);
 }
 

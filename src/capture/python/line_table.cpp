@@ -5,7 +5,8 @@ namespace {
 
 // 3.9: pairs of increments, each giving the offset where a line starts and that line.
 std::int64_t line_from_starts(Bytes table, std::int64_t line, std::int64_t offset) {
-  for (; table.size() >= 2 && (offset -= table[0]) >= 0; table = table.subspan(2)) {
+  for (; table.size() >= 2 && offset >= table[0]; table = table.subspan(2)) {
+    offset -= table[0];
     line += static_cast<std::int8_t>(table[1]);
   }
   return line;
@@ -16,7 +17,8 @@ std::int64_t line_from_ranges(Bytes table, std::int64_t line, std::int64_t offse
   constexpr std::uint8_t kNoLine = 0x80;
   for (; table.size() >= 2; table = table.subspan(2)) {
     if (table[1] != kNoLine) line += static_cast<std::int8_t>(table[1]);
-    if ((offset -= table[0]) < 0) return table[1] == kNoLine ? 0 : line;
+    offset -= table[0];
+    if (offset < 0) return table[1] == kNoLine ? 0 : line;
   }
   return 0;
 }

@@ -18,6 +18,9 @@ class PythonStack {
   // False when the thread is running no Python code.
   bool refresh(const Interpreter& interpreter);
 
+  // Before another thread takes over: the code of the last frames may be long gone by then.
+  void forget() { depth_ = 0; }
+
   // Equal for equal frames, wherever their code objects lie.
   [[nodiscard]] std::uint64_t identity() const { return innermost().identity; }
 

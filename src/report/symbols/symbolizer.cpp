@@ -46,8 +46,10 @@ const Stack& Symbolizer::frames_at(const ModuleFile& module, std::uintptr_t retu
     with_source = false;
     ran_out_of_time_ = true;
   }
-  for (Frame& frame :
-       file->symbols ? file->symbols->frames_at(offset, with_source) : std::vector<Frame>(1)) {
+  std::optional<ModuleSymbols>& symbols = file->symbols;
+  std::vector<Frame> found(1);
+  if (symbols) found = symbols->frames_at(offset, with_source);
+  for (Frame& frame : found) {
     frame.module = name;
     frame.offset = offset;
     frame.interpreter = python_runtime || (module.is_interpreter && is_interpreter_code(frame));

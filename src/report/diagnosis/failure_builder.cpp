@@ -39,7 +39,7 @@ void advise_on_holders(Failure& failure) {
   if (!diagnosis.holders_matter || failure.holders.empty()) return;
   const Site& top = failure.holders[0];
   const std::uint64_t live = failure.held_bytes();
-  if (top.frames.empty() || top.figures.live_bytes < live / 3 ||
+  if (top.frames.empty() || (top.figures.live_bytes < live / 3 && !top.figures.growing) ||
       top.figures.live_bytes < failure.request.bytes()) {
     return;
   }

@@ -7,7 +7,8 @@ namespace memwatch::report {
 namespace {
 
 Space read_space(const Json& json) {
-  return ledger::space_named(json.at("space").get<std::string>()).value();
+  if (const auto space = ledger::space_named(json.at("space").get<std::string>())) return *space;
+  throw std::invalid_argument("unknown space " + json.at("space").dump());
 }
 
 // For an enumeration that runs from zero to `last`.

@@ -12,11 +12,6 @@ namespace {
 // With more devices than this, only the heaviest is shown in detail.
 constexpr std::size_t kDevicesInDetail = 2;
 
-std::uint64_t peak_in(const Report& report, Space space) {
-  const auto usage = report.memory.find(space);
-  return usage == report.memory.end() ? 0 : usage->second.all.peak_bytes;
-}
-
 // Over the run's processes. They peak at different moments, so the highest peak stands.
 std::optional<Cache> cache_on(const Report& report, Space space) {
   std::optional<Cache> sum;
@@ -42,7 +37,7 @@ std::vector<Space> devices_in_detail(const Report& report) {
     if (is_device(space)) devices.push_back(space);
   }
   if (devices.size() <= kDevicesInDetail) return devices;
-  return {std::ranges::max(devices, {}, [&](Space space) { return peak_in(report, space); })};
+  return {std::ranges::max(devices, {}, [&](Space space) { return report.peak_in(space); })};
 }
 
 // The tensors where they are seen, and the device itself unless it holds little else.
@@ -51,7 +46,7 @@ std::vector<Space> spaces_in_detail(const Report& report) {
   for (const Space device : devices_in_detail(report)) {
     const std::optional<Cache> cache = cache_on(report, device);
     const bool has_tensors = cache && report.memory.contains(cache_in(device));
-    const std::uint64_t peak = peak_in(report, device);
+    const std::uint64_t peak = report.peak_in(device);
     if (has_tensors) spaces.push_back(cache_in(device));
     if (!has_tensors || cache->peak_reserved_bytes < peak - peak / 10) spaces.push_back(device);
   }

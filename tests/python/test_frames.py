@@ -1,5 +1,6 @@
 """Recorded frames, against what each interpreter itself says."""
 
+import itertools
 import json
 import signal
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
+EVALUATOR = "_PyEval_EvalFrameDefault"
 
 
 def is_python(frame):
@@ -53,6 +55,14 @@ def test_frames_match_traceback(watch_python, python):
     assert run.status == -signal.SIGKILL, run.err
     check_marks(run, at_least=34)
     assert len(run.report["processes"]) == 2
+    # Python frames lie just inside the loop that runs them. Parts of it may have no symbol.
+    runners = {
+        outer.get("function", EVALUATOR)
+        for site in run.root["sites"]
+        for inner, outer in itertools.pairwise(site["frames"])
+        if is_python(inner) and not is_python(outer)
+    }
+    assert runners == {EVALUATOR}
 
 
 def test_reused_code_addresses(watch_python, python):

@@ -1,7 +1,6 @@
 """Overhead on PyTorch, beside memray's, as Markdown. Run with a Python that has both."""
 
 import argparse
-import contextlib
 import ctypes
 import os
 import re
@@ -54,15 +53,20 @@ def measure_times(tool: Tool) -> dict[str, float]:
     return times
 
 
+def read_proc(path: str) -> str:
+    """Empty for a process that has ended."""
+    try:
+        return Path(f"/proc/{path}").read_text()
+    except OSError:
+        return ""
+
+
 def memory_below(pid: int) -> int:
     """KiB in all descendants: shared pages once, and no file pages, which the kernel can drop."""
     total = 0
-    with contextlib.suppress(OSError):
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            for child in map(int, children.read_text().split()):
-                shares = Path(f"/proc/{child}/smaps_rollup").read_text()
-                total += sum(map(int, re.findall(r"Pss_(?:Anon|Shmem):\s*(\d+)", shares)))
-                total += memory_below(child)
+    for child in map(int, read_proc(f"{pid}/task/{pid}/children").split()):
+        shares = re.findall(r"Pss_(?:Anon|Shmem):\s*(\d+)", read_proc(f"{child}/smaps_rollup"))
+        total += sum(map(int, shares)) + memory_below(child)
     return total
 
 

@@ -17,6 +17,9 @@ TRAIN = str(HERE / "programs/train.py")
 LOOP = [TRAIN, "200", "256", "512"]
 TINY_LOOP = [TRAIN, "2000", "32", "64"]
 PR_SET_CHILD_SUBREAPER = 36
+# Left to itself, glibc returns the top of the heap after each step or never, by the luck of the
+# heap's layout. The page faults that follow would hide any tool's cost.
+STEADY_MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(16 << 20)}
 
 
 @dataclass
@@ -28,7 +31,7 @@ class Tool:
     def start(self, program: list[str]) -> "subprocess.Popen[str]":
         return subprocess.Popen(
             [sys.executable, *self.arguments, *program],
-            env={**os.environ, **self.variables},
+            env={**os.environ, **STEADY_MALLOC, **self.variables},
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,

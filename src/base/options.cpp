@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/hash.h"
 #include "base/units.h"
 
 namespace memwatch {
@@ -151,6 +152,14 @@ void complain_of_name(std::string_view name, TextWriter& out) {
 }
 
 }  // namespace
+
+std::uint64_t Options::files_digest() const {
+  std::uint64_t digest = 0;
+  for (const std::string_view path : {log, json}) {
+    for (const char character : path) digest = hash_step(digest, character);
+  }
+  return digest;
+}
 
 std::span<const OptionSpec> option_table() { return kTable; }
 

@@ -34,6 +34,9 @@ struct Options {
   std::string_view log;
   std::string_view json;
 
+  // Of the two paths; 0 when neither is set.
+  [[nodiscard]] std::uint64_t files_digest() const;
+
   // Counted apart from diagnoses, so that neither crowds out the other.
   [[nodiscard]] std::uint64_t max_large_reports() const {
     return max_reports > 20 ? max_reports : 20;

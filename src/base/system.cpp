@@ -10,6 +10,10 @@
 #include <csignal>
 #include <ctime>
 
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
 namespace memwatch::sys {
 namespace {
 
@@ -27,7 +31,12 @@ std::byte* counted(long result, std::size_t bytes) {
 
 std::byte* map_private(std::size_t bytes) {
   constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  return counted(call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, kFlags, -1, 0), bytes);
+  std::byte* memory =
+      counted(call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, kFlags, -1, 0), bytes);
+  // Also keeps the kernel from merging it with a heap of malloc's, which the watcher must
+  // recognise.
+  if (memory != nullptr) call(SYS_madvise, memory, bytes, MADV_DONTDUMP);
+  return memory;
 }
 
 std::byte* map_shared(int descriptor, std::size_t bytes) {
@@ -59,6 +68,15 @@ int create_memory_file(const char* name, std::size_t least_bytes, std::size_t& b
   if (!file || call(SYS_ftruncate, file.get(), bytes) < 0) return -1;
   call(SYS_fcntl, file.get(), F_ADD_SEALS, F_SEAL_SHRINK);
   return file.release();
+}
+
+void close_from(int first) {
+  if (call(SYS_close_range, first, ~0U, 0) == 0) return;
+  // Before Linux 5.9. Containers set limits near 2^30, which would take minutes to go through.
+  constexpr rlim_t kHighestLikely = 4096;
+  for (rlim_t descriptor = first; descriptor < kHighestLikely; ++descriptor) {
+    call(SYS_close, descriptor);
+  }
 }
 
 bool is_readable(std::uintptr_t address) {

@@ -12,6 +12,10 @@
 
 #include "base/arch.h"
 
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
 namespace memwatch::sys {
 
 template <class Argument>
@@ -51,6 +55,9 @@ std::size_t mapped_bytes();
 // A memory file that cannot shrink, of `bytes` or as many as `ulimit -f` allows.
 // Returns -1 when that is fewer than `least_bytes`; otherwise sets `bytes` to the size.
 int create_memory_file(const char* name, std::size_t least_bytes, std::size_t& bytes);
+
+// Closes this descriptor and every higher one.
+void close_from(int first);
 
 // Whether reading the word at `address` would succeed.
 bool is_readable(std::uintptr_t address);

@@ -77,7 +77,8 @@ TextWriter& operator<<(TextWriter& out, Count count) {
   std::size_t remaining = digits.view().size();
   for (const char digit : digits.view()) {
     out << digit;
-    if (--remaining != 0 && remaining % 3 == 0) out << ',';
+    --remaining;
+    if (remaining != 0 && remaining % 3 == 0) out << ',';
   }
   return out;
 }

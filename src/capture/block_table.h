@@ -85,7 +85,7 @@ class BlockTable {
     replaced = {static_cast<ledger::SiteId>(slot->site_and_offset.get() / kSpan),
                 slot->bytes.get()};
     unlist(*slot);
-    if (extents_ != nullptr && ledger::is_large(block.bytes)) {
+    if (extents_ != nullptr && block.bytes >= kLeastListed) {
       slot->extent.set(extents_->add(bits, block.bytes, block.site));
     }
     slot->bytes.set(block.bytes);
@@ -112,6 +112,8 @@ class BlockTable {
  private:
   // At most one block of this size or more can start in an aligned range of this size.
   static constexpr std::uint32_t kSpan = 4096;
+  // From here on glibc maps blocks one by one, and programs often leave them untouched.
+  static constexpr std::uint64_t kLeastListed = 128 * kKiB;
   static constexpr unsigned kSmallKeyBits = arch::kAddressBits - 5;
   static_assert(std::uint64_t{ledger::kSiteLimit} * kSpan <= UINT32_MAX);
 

@@ -5,6 +5,7 @@ capture_sources += files(
   'loaded_objects.cpp',
   'mappings.cpp',
   'modules.cpp',
+  'other_threads.cpp',
   'process.cpp',
   'recorder.cpp',
   'rule_cache.cpp',

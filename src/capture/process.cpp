@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "capture/loaded_objects.h"
+#include "capture/other_threads.h"
 #include "capture/rule_probe.h"
 #include "config.h"
 
@@ -95,6 +96,7 @@ void describe_process(ledger::Header& header, bool forked) {
   header.pid = lasting.pid = sys::process_id();
   header.forked = forked;
   header.watches_cuda = MEMWATCH_HAS_CUDA != 0 && lasting.options.cuda;
+  if (!forked) header.files_digest = lasting.options.files_digest();
   header.allocator = lasting.allocator;
   TextWriter(header.name) << program_invocation_short_name;
 }
@@ -172,6 +174,8 @@ void announce_process(std::span<const char* const> arguments) {
 }
 
 void restart_in_child() {
+  // An earlier fork handler has allocated.
+  if (is_own_process()) return;
   // Kernels before 4.14, and some sandboxes, do not wipe the page.
   std::memset(static_cast<void*>(&process), 0, sizeof process);
   // A vfork child of this one must not be the first to reach a hook, and pass for it.
@@ -191,7 +195,6 @@ void end_process(int status) {
   ledger::Header& header = *process.books.header;
   if (header.exited.load()) return;
   flush_own_batch();
-
   run::Membership& membership = lasting.membership;
   if (membership.is_root()) {
     const std::uint64_t peak = children_peak_rss();
@@ -200,8 +203,9 @@ void end_process(int status) {
   header.exit_code.set(status & 0xff);
   if (header.exited.exchange(true)) return;
   membership.leave(header);
-  if (membership.is_root() && !membership.ask_watcher(header) &&
-      lasting.options.summary != Summary::kOff) {
+  if (!membership.is_root()) return;
+  const OtherThreadsHeld held;
+  if (!membership.ask_watcher(header) && lasting.options.summary != Summary::kOff) {
     run::print_summary_alone(fallback_context());
   }
 }

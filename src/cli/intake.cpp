@@ -16,6 +16,7 @@ namespace memwatch::cli {
 namespace {
 
 using ledger::kListenerDescriptor;
+using ledger::kRootHandleDescriptor;
 using report::End;
 
 // Anyone on the machine can connect, so silent callers must not use up the descriptors.
@@ -27,11 +28,14 @@ constexpr int kPollMilliseconds = 100;
 }  // namespace
 
 Intake::Intake(ledger::RunPage& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger)
-    : run_(run), root_pid_(root_pid), poller_(epoll_create1(EPOLL_CLOEXEC)) {
+    : run_(run), root_pid_(root_pid) {
+  // Before anything else can take that number.
+  sys::Descriptor root(fcntl(kRootHandleDescriptor, F_GETFD) < 0 ? -1 : kRootHandleDescriptor);
+  poller_ = sys::Descriptor(epoll_create1(EPOLL_CLOEXEC));
   if (!poller_) throw std::system_error(errno, std::generic_category(), "epoll_create1");
   fcntl(kListenerDescriptor, F_SETFL, O_NONBLOCK);
   watch(kListenerDescriptor, -kListenerDescriptor);
-  admit(root_pid, std::move(root_ledger));
+  admit(root_pid, std::move(root_ledger), std::move(root));
 }
 
 void Intake::start_thread() {
@@ -109,6 +113,7 @@ void Intake::greet(const sys::Descriptor& caller) {
   ledger::Hello hello{};
   sys::Descriptor file =
       ledger::receive_message(caller.get(), std::as_writable_bytes(std::span(&hello, 1)));
+  if (!file && !sys::Descriptor(dup(caller.get()))) ran_out_of_descriptors_ = true;
   ucred peer{};
   socklen_t size = sizeof peer;
   if (!file || hello.layout_tag != ledger::layout_tag() ||
@@ -125,7 +130,7 @@ void Intake::greet(const sys::Descriptor& caller) {
     auto ledger = report::LedgerFile::adopt(std::move(file));
     if (ledger == nullptr) return;
     retire(peer.pid, End{End::kExec, 0});
-    admit(peer.pid, std::move(ledger));
+    admit(peer.pid, std::move(ledger), sys::Descriptor());
   } catch (const std::bad_alloc&) {
     return;  // The process gets no welcome, and reports for itself.
   }
@@ -134,10 +139,11 @@ void Intake::greet(const sys::Descriptor& caller) {
                        ledger::kRunPageDescriptor);
 }
 
-void Intake::admit(int pid, std::shared_ptr<report::LedgerFile> ledger) {
+void Intake::admit(int pid, std::shared_ptr<report::LedgerFile> ledger, sys::Descriptor pidfd) {
   changes_.push_back({pid, ledger, std::nullopt});
   const Member& member =
-      members_.emplace(pid, Member{std::move(ledger), ProcessHandle(pid)}).first->second;
+      members_.emplace(pid, Member{std::move(ledger), ProcessHandle(pid, std::move(pidfd))})
+          .first->second;
   watch(member.handle.descriptor(), pid);
 }
 

@@ -2,6 +2,7 @@
 // waits at its start while a report is being written.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <map>
 #include <memory>
@@ -41,6 +42,9 @@ class Intake {
   std::vector<Change> take_changes();
   std::vector<Query> take_queries();
 
+  // Whether a process could not join because the watcher had too many files open.
+  [[nodiscard]] bool ran_out_of_descriptors() const { return ran_out_of_descriptors_; }
+
  private:
   struct Member {
     std::shared_ptr<report::LedgerFile> ledger;
@@ -50,13 +54,14 @@ class Intake {
   void serve();
   void accept_callers();
   void greet(const sys::Descriptor& caller);
-  void admit(int pid, std::shared_ptr<report::LedgerFile> ledger);
+  void admit(int pid, std::shared_ptr<report::LedgerFile> ledger, sys::Descriptor pidfd);
   void retire(int pid, std::optional<report::End> end);
   void watch(int descriptor, std::int64_t tag);
 
   ledger::RunPage& run_;
   int root_pid_;
   sys::Descriptor poller_;
+  std::atomic<bool> ran_out_of_descriptors_ = false;
   std::mutex mutex_;
   std::map<int, sys::Descriptor> callers_;  // Connected, but yet to say hello.
   std::map<int, Member> members_;

@@ -1,5 +1,7 @@
 #include "cli/launches.h"
 
+#include <algorithm>
+
 #include "cli/process_handle.h"
 
 namespace memwatch::cli {
@@ -34,6 +36,14 @@ std::optional<std::string> Launches::unwatched_program(int pid) const {
 
 bool Launches::is_overdue(int pid, const Balance& balance) {
   return steady_clock::now() - balance.changed > kTimeToJoin || has_ended(pid);
+}
+
+bool Launches::any_on_its_way() const {
+  return std::ranges::any_of(balances_, [](const auto& entry) {
+    const auto& [pid, balance] = entry;
+    return balance.open > 0 && steady_clock::now() - balance.changed < std::chrono::seconds(1) &&
+           !has_ended(pid);
+  });
 }
 
 void Launches::sweep() {

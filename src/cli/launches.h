@@ -19,6 +19,9 @@ class Launches {
   // The program, if the process is one that has not joined.
   [[nodiscard]] std::optional<std::string> unwatched_program(int pid) const;
 
+  // Whether a process that was launched a moment ago is alive and has yet to join.
+  [[nodiscard]] bool any_on_its_way() const;
+
   // Counts and forgets the processes that are gone.
   void sweep();
 

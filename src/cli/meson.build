@@ -16,6 +16,7 @@ cli_sources += files(
   'reporter.cpp',
   'roster.cpp',
   'run_command.cpp',
+  'signal_relay.cpp',
   'text_output.cpp',
   'timeline.cpp',
   'watch_command.cpp',

@@ -1,9 +1,13 @@
 #include "cli/outputs.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "base/output_path.h"
+#include "cli/process_handle.h"
 #include "report/text.h"
 
 namespace memwatch::cli {
@@ -47,6 +51,31 @@ Outputs::Outputs(int root_pid)
   if (json_path != "/dev/stdout" && output_path(options.log, root_pid) != "/dev/stdout") {
     point_at_nothing(STDOUT_FILENO);
   }
+}
+
+void Outputs::check_files_of(const ledger::Header& process) {
+  if (process.files_digest == 0 || process.files_digest == options.files_digest() ||
+      std::exchange(warned_of_files, true))
+    return;
+  text.print(fmt::format(
+      "memwatch: {}[{}] has another MEMWATCH_JSON or MEMWATCH_LOG than the run that it is in, and "
+      "that is ignored; set it where the run starts, or use `memwatch run`\n",
+      printable(field_text(process.name)), process.pid));
+}
+
+bool Outputs::is_last_writer_of_stderr(const ledger::Header& root, std::span<const int> pids) {
+  struct stat own{};
+  if (fstat(STDERR_FILENO, &own) != 0 || !S_ISFIFO(own.st_mode) || root.parent_pid == 0 ||
+      !has_ended(root.parent_pid))
+    return false;
+  for (const int pid : pids) {
+    for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO}) {
+      struct stat theirs{};
+      const bool seen = stat(fmt::format("/proc/{}/fd/{}", pid, descriptor).c_str(), &theirs) == 0;
+      if (!seen || (theirs.st_dev == own.st_dev && theirs.st_ino == own.st_ino)) return false;
+    }
+  }
+  return true;
 }
 
 void Outputs::release_streams() {

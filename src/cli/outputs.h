@@ -2,10 +2,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "base/options.h"
 #include "cli/report_file.h"
 #include "cli/text_output.h"
+#include "ledger/layout.h"
 
 namespace memwatch::cli {
 
@@ -16,6 +18,15 @@ struct Outputs {
   // Lets go of the root's stdout and stderr, so that a pipe that reads them can end.
   static void release_streams();
 
+  // Says, once, that a file named inside the run will not be written.
+  void check_files_of(const ledger::Header& process);
+
+  // Whether a root that nobody waits for has let go of the pipe that is the watcher's stderr, as a
+  // service does that was started in the background. The pipe's reader would wait for ever.
+  [[nodiscard]] static bool is_last_writer_of_stderr(const ledger::Header& root,
+                                                     std::span<const int> pids);
+
+  bool warned_of_files = false;
   Options options;
   TextOutput text;
   std::optional<ReportFile> json;

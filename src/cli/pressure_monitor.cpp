@@ -46,6 +46,13 @@ void add_own_limits(const WatchedProcess& process, std::vector<Limit>& limits) {
   }
 }
 
+// Unlike the clock, this does not pass while a busy machine runs something else.
+Clock::duration processor_time() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
 bool ends_in_a_kill(const Limit& limit) {
   return limit.kind == Limit::kCgroup || limit.kind == Limit::kRam;
 }
@@ -54,13 +61,13 @@ bool ends_in_a_kill(const Limit& limit) {
 
 PressureMonitor::Finding PressureMonitor::look(Processes processes) {
   look_at_processes(processes);
-  const Clock::time_point began = Clock::now();
+  const Clock::duration began = processor_time();
   std::uint64_t resident_bytes = 0;
   for (const WatchedProcess* process : processes) resident_bytes += process->share_bytes();
-  record_point(resident_bytes);
+  record_point(processes, resident_bytes);
   if (const SharedMemoryUse use = SharedMemoryUse::read(); use.is_full()) {
     full_shared_memory_ = use;
-    shared_memory_full_at_ = began;
+    shared_memory_full_at_ = Clock::now();
   }
 
   Finding finding;
@@ -90,7 +97,7 @@ PressureMonitor::Finding PressureMonitor::look(Processes processes) {
     }
   }
   if (tightest_ && (!fullest_ || tightest_->share() > fullest_->share())) fullest_ = tightest_;
-  schedule(distance, resident_bytes, Clock::now() - began + processes.size() * 10us);
+  schedule(distance, resident_bytes, processor_time() - began + processes.size() * 10us);
   return finding;
 }
 
@@ -106,9 +113,9 @@ void PressureMonitor::look_at_processes(Processes processes) {
     // Close looks get 2% of the run's time, or 10% when a kill is near.
     const auto allowed = 50ms + (Clock::now() - started_) / (share > kHighShare ? 10 : 50);
     if (spent_looking_closely_ > allowed || !deserves_close_look(*process, use_jumped)) continue;
-    const Clock::time_point began = Clock::now();
+    const Clock::duration began = processor_time();
     look_closely(*process, processes.size() > 1);
-    spent_looking_closely_ += Clock::now() - began;
+    spent_looking_closely_ += processor_time() - began;
   }
 }
 
@@ -162,12 +169,15 @@ std::uint64_t PressureMonitor::threshold_of(const Limit& limit) const {
   return by_size ? options_.warn_at_bytes : UINT64_MAX;
 }
 
-void PressureMonitor::record_point(std::uint64_t resident_bytes) {
-  TimelinePoint point{seconds(), live_in(run_gauges_, Space::kHeap),
-                      live_in(run_gauges_, Space::kMapped), 0, resident_bytes};
-  for (std::size_t index = 0; index < ledger::kSpaceCount; ++index) {
-    const auto space = static_cast<Space>(index);
-    if (ledger::is_device(space)) point.device_bytes += live_in(run_gauges_, space);
+void PressureMonitor::record_point(Processes processes, std::uint64_t resident_bytes) {
+  TimelinePoint point{seconds(), 0, 0, 0, resident_bytes};
+  for (const WatchedProcess* process : processes) {
+    if (!process->unwatched_program().empty()) continue;
+    const ledger::Gauges& gauges = process->ledger->header().gauges;
+    point.heap_bytes += live_in(gauges, Space::kHeap);
+    point.mapped_bytes += live_in(gauges, Space::kMapped);
+    for (std::size_t device = 0; device < ledger::kMaxDevices; ++device)
+      point.device_bytes += live_in(gauges, ledger::device_space(device));
   }
   timeline_.add(point);
 }

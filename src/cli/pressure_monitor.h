@@ -19,8 +19,7 @@ class PressureMonitor {
   using Clock = std::chrono::steady_clock;
   using Processes = std::span<report::WatchedProcess* const>;
 
-  PressureMonitor(const Options& options, const ledger::Gauges& run_gauges)
-      : options_(options), run_gauges_(run_gauges) {}
+  explicit PressureMonitor(const Options& options) : options_(options) {}
 
   struct Finding {
     std::optional<report::Limit> passed;   // Once for each kind of limit.
@@ -52,11 +51,10 @@ class PressureMonitor {
                                          bool use_jumped) const;
   std::vector<report::Limit> limits(Processes processes, std::uint64_t resident_bytes);
   [[nodiscard]] std::uint64_t threshold_of(const report::Limit& limit) const;
-  void record_point(std::uint64_t resident_bytes);
+  void record_point(Processes processes, std::uint64_t resident_bytes);
   void schedule(std::uint64_t distance, std::uint64_t resident_bytes, Clock::duration took);
 
   const Options& options_;
-  const ledger::Gauges& run_gauges_;
   OomWitness witness_;
   Timeline timeline_;
   const Clock::time_point started_ = Clock::now();

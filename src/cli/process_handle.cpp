@@ -10,10 +10,6 @@
 #include "report/kernel_files.h"
 #include "report/text.h"
 
-#ifndef SYS_pidfd_open
-#define SYS_pidfd_open 434
-#endif
-
 namespace memwatch::cli {
 namespace {
 
@@ -50,7 +46,8 @@ std::optional<int> zombie_status(int pid) {
 
 }  // namespace
 
-ProcessHandle::ProcessHandle(int pid) : pid_(pid), pidfd_(sys::call(SYS_pidfd_open, pid, 0)) {}
+ProcessHandle::ProcessHandle(int pid, sys::Descriptor pidfd)
+    : pid_(pid), pidfd_(pidfd ? pidfd.release() : sys::call(SYS_pidfd_open, pid, 0)) {}
 
 bool has_ended(int pid) {
   return (kill(pid, 0) != 0 && errno == ESRCH) || zombie_status(pid).has_value();

@@ -11,7 +11,8 @@ bool has_ended(int pid);
 
 class ProcessHandle {
  public:
-  explicit ProcessHandle(int pid);
+  // Opens a pidfd, unless it is given one.
+  explicit ProcessHandle(int pid, sys::Descriptor pidfd = sys::Descriptor());
 
   // Readable once the process has ended. -1 when it is already gone, or before Linux 5.3.
   [[nodiscard]] int descriptor() const { return pidfd_.get(); }

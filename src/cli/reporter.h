@@ -50,6 +50,8 @@ class Reporter {
 
   void answer(const Query& query, const RunState& run, const PendingAlarm& status);
 
+  void stop_refresh();
+
   // Call often.
   void collect_background_work();
 
@@ -59,7 +61,6 @@ class Reporter {
   void publish(const RunState& run, Occasion occasion);
   bool write_json(const std::string& json);
   void start_refresh(const RunState& run, const PendingAlarm* warning);
-  void stop_refresh();
 
   Outputs& outputs_;
   const Isolation& isolation_;

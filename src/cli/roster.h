@@ -28,6 +28,7 @@ class Roster {
   // Whether a process with this id, as it sees it, is running or has just ended.
   [[nodiscard]] bool has_had(int pid) const;
 
+  [[nodiscard]] const ledger::Header& first_header() const { return first_ledger_->header(); }
   // The root's first.
   [[nodiscard]] std::vector<std::string> command() const;
 

@@ -1,7 +1,6 @@
 // `memwatch run`: the root's parent, which passes signals and the exit status through.
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 
 #include "cli/commands.h"
 #include "cli/program_check.h"
+#include "cli/signal_relay.h"
 #include "config.h"
 #include "ledger/writer.h"
 #include "report/kernel_files.h"
@@ -30,7 +30,6 @@ constexpr std::string_view kLibraryName = "libmemwatch.so";
 // As shells have them.
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
-constexpr int kSignalBase = 128;
 
 void say(const std::string& line) {
   std::fprintf(stderr, "memwatch: %s\n", printable(line).c_str());
@@ -93,35 +92,7 @@ void add_preload(const fs::path& library, bool wanted) {
   }
 }
 
-// The signal state that the command should start with, and that this process changes.
-class SignalState {
- public:
-  SignalState() : child_action_(signal(SIGCHLD, SIG_DFL)) {
-    sigfillset(&handled_);
-    // Job control must stop this process along with the command.
-    for (const int number : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&handled_, number);
-    sigprocmask(SIG_BLOCK, &handled_, &mask_);
-  }
-
-  void restore() const {
-    signal(SIGCHLD, child_action_);
-    sigprocmask(SIG_SETMASK, &mask_, nullptr);
-  }
-
-  [[nodiscard]] siginfo_t next() const {
-    siginfo_t info{};
-    while (sigwaitinfo(&handled_, &info) < 0) {
-    }
-    return info;
-  }
-
- private:
-  sighandler_t child_action_;
-  sigset_t handled_{};
-  sigset_t mask_{};
-};
-
-using Variable = std::array<char, 64>;
+using Variable = std::array<char, 80>;
 
 // Waits until the run exists, since the watcher must be told this process's id first.
 [[noreturn]] void become_root(const std::string& program, std::vector<const char*> words,
@@ -160,41 +131,6 @@ Variable start_run(run::Membership& membership, pid_t root, std::span<const char
   return variable;
 }
 
-// As PID 1 this also collects orphans. The root is left a zombie until it has been reported.
-int wait_for(pid_t root, const SignalState& signals) {
-  for (;;) {
-    siginfo_t child{};
-    while (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid != 0) {
-      if (child.si_pid == root) {
-        return child.si_code == CLD_EXITED ? W_EXITCODE(child.si_status, 0)
-                                           : W_EXITCODE(0, child.si_status);
-      }
-      waitpid(child.si_pid, nullptr, 0);
-    }
-    // What a terminal sends has reached the whole process group already. Only a hang-up goes to
-    // the session's leader alone.
-    const siginfo_t signal = signals.next();
-    const bool from_terminal =
-        signal.si_code == SI_KERNEL && (signal.si_signo != SIGHUP || getsid(0) != getpid());
-    if (signal.si_signo != SIGCHLD && (!from_terminal || signal.si_signo == SIGALRM))
-      kill(root, signal.si_signo);
-  }
-}
-
-// Dies as the command did, so that the caller sees the same. PID 1 cannot, and exits instead.
-int mirror(int status) {
-  if (WIFEXITED(status)) return WEXITSTATUS(status);
-  const int number = WTERMSIG(status);
-  prctl(PR_SET_DUMPABLE, 0);
-  signal(number, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, number);
-  sigprocmask(SIG_UNBLOCK, &only, nullptr);
-  raise(number);
-  return kSignalBase + number;
-}
-
 }  // namespace
 
 int run_command(const std::vector<std::string>& command) {
@@ -225,7 +161,10 @@ int run_command(const std::vector<std::string>& command) {
   run::Membership membership;
   const Variable variable = start_run(membership, root, words, library);
   static_cast<void>(write(ends[1], variable.data(), variable.size()) < 0);
-  for (const int descriptor : {ends[0], ends[1], STDIN_FILENO, STDOUT_FILENO}) close(descriptor);
+  // The command's pipes and locks must end when it closes them.
+  close(STDIN_FILENO);
+  close(STDOUT_FILENO);
+  sys::close_from(STDERR_FILENO + 1);
   const int status = wait_for(root, signals);
   membership.report_end(root, status);
   waitpid(root, nullptr, 0);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 #include <utility>
 
 #include "base/output_path.h"
@@ -17,6 +18,7 @@ using ledger::Notice;
 
 // The kernel forgets a status when the parent collects it, so the parent's word is due at once.
 constexpr std::chrono::milliseconds kTimeForParent(200);
+constexpr std::chrono::milliseconds kTimeForFork(100);
 constexpr std::size_t kMostAlarms = 32;
 
 }  // namespace
@@ -29,7 +31,7 @@ Watcher::Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<LedgerFile>
       outputs_(root_pid),
       events_(outputs_, isolation_),
       reporter_(outputs_, isolation_),
-      monitor_(outputs_.options, run.gauges) {
+      monitor_(outputs_.options) {
   utsname names{};
   uname(&names);
   facts_.host = names.nodename;
@@ -44,10 +46,23 @@ void Watcher::run() {
   for (;;) {
     const std::uint32_t rung = run_.doorbell.load();
     take_turn();
-    if (roster_.is_empty()) return;
+    if (is_over()) return;
     sys::wait_while_equal(run_.doorbell, rung,
                           std::max<Clock::duration>(monitor_.next_look() - Clock::now(), {}));
   }
+}
+
+// A child that is still loading would otherwise find no run, and start one of its own.
+bool Watcher::is_over() const { return roster_.is_empty() && !launches_.any_on_its_way(); }
+
+// A daemon's parent is gone before its child has said hello.
+void Watcher::wait_for_forks() {
+  const Clock::time_point deadline = Clock::now() + kTimeForFork;
+  while (run_.forks_under_way.load() > 0 && Clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  run_.forks_under_way.store(0);
+  static_cast<void>(read_notices());
+  catch_up();
 }
 
 // Whatever a process did before it asked is acted on before it is answered.
@@ -62,6 +77,7 @@ void Watcher::take_turn() {
   settle_ends(std::move(heard));
   if (Clock::now() >= monitor_.next_look() || !questions.empty()) look();
   notice_exits(questions);
+  if (roster_.is_empty()) wait_for_forks();
   roster_.tidy();
   publish();
 
@@ -97,6 +113,7 @@ void Watcher::catch_up() {
       // The first ledger is the only one that no exec led to, apart from those of forks.
       if (std::exchange(root_joined_, true) && header.forked == 0) launches_.settled(header.pid);
       roster_.join(change);
+      outputs_.check_files_of(header);
     } else if (change.end->kind == End::kUnknown &&
                (change.pid != root_pid_ || run_.supervised != 0)) {
       unsure_ends_.push_back(change);
@@ -205,6 +222,12 @@ void Watcher::look() {
   const PressureMonitor::Finding finding = monitor_.look(roster_.running());
   isolation_.set_headroom(monitor_.headroom());
   launches_.sweep();
+  std::vector<int> pids;
+  for (const WatchedProcess* process : roster_.running()) pids.push_back(process->pid);
+  if (!pids.empty() && Outputs::is_last_writer_of_stderr(roster_.first_header(), pids)) {
+    reporter_.stop_refresh();
+    release_streams();
+  }
   reporter_.collect_background_work();
   // A diagnosis has said more than a warning about the same limit would.
   const auto has_failed = [&](const WatchedProcess* process) {
@@ -220,16 +243,20 @@ void Watcher::look() {
   }
 }
 
+void Watcher::release_streams() {
+  Outputs::release_streams();
+  if (!outputs_.text.has_log()) run_.watcher_state.store(ledger::WatcherState::kSilent);
+}
+
 void Watcher::publish() {
   if (std::exchange(report_requested_, false)) reporter_.print_requested_report(state());
   if (!summarised_ && roster_.root_end().kind != End::kRunning) {
     reporter_.print_summary(state());
     summarised_ = true;
     // Before the root is let go, so that whatever runs next finds the streams and the file free.
-    if (roster_.is_empty()) outputs_.json.reset();
-    Outputs::release_streams();
-    if (!outputs_.text.has_log()) run_.watcher_state.store(ledger::WatcherState::kSilent);
-  } else if (roster_.is_empty()) {
+    if (is_over()) outputs_.json.reset();
+    release_streams();
+  } else if (is_over()) {
     reporter_.write_file(state());
   } else if (!std::exchange(file_started_, true)) {
     reporter_.start_file(state());
@@ -267,6 +294,7 @@ RunState Watcher::state() {
   facts_.peak_rss_is_lower_bound = facts_.complete && facts_.end.kind != End::kExit;
   facts_.other_processes = roster_.folded();
   facts_.unwatched_programs = launches_.unwatched();
+  facts_.ran_out_of_descriptors = intake_.ran_out_of_descriptors();
   facts_.limit = monitor_.fullest();
   facts_.timeline = monitor_.timeline().points();
   return {facts_, run_.gauges, roster_.kept(), alarms_};

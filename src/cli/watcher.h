@@ -31,6 +31,8 @@ class Watcher {
     bool about_exit;
   };
 
+  [[nodiscard]] bool is_over() const;
+  void wait_for_forks();
   void take_turn();
   std::map<int, report::End> read_notices();
   void catch_up();
@@ -41,6 +43,7 @@ class Watcher {
   report::End report_kill(report::WatchedProcess* victim, int pid, const std::string& name,
                           report::End end);
   void look();
+  void release_streams();
   void publish();
 
   report::PendingAlarm gather(report::Alarm alarm,

@@ -30,7 +30,11 @@ void after_quick_exit_handlers() { capture::end_process(quick_exit_status.load()
   const sys::ErrnoKept errno_kept;
   if (!capture::ensure_started()) return;
   capture::announce_process({arguments, static_cast<std::size_t>(count)});
-  pthread_atfork(nullptr, nullptr, capture::restart_in_child);
+  pthread_atfork([] { capture::lasting.membership.before_fork(); }, nullptr,
+                 [] {
+                   capture::restart_in_child();
+                   capture::lasting.membership.after_fork_in_child();
+                 });
   on_exit(after_exit_handlers, nullptr);
   std::at_quick_exit(after_quick_exit_handlers);
 }

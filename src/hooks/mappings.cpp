@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdarg>
 
+#include "capture/other_threads.h"
 #include "capture/process.h"
 #include "hooks/hook.h"
 #include "hooks/next_allocator.h"
@@ -106,6 +107,7 @@ MEMWATCH_EXPORT void* mremap(void* old, size_t old_bytes, size_t bytes, int flag
 MEMWATCH_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                                    void* (*start)(void*), void* argument) noexcept {
   const Call call = MEMWATCH_CALL("pthread_create");
+  capture::note_thread_started();
   const int error = next_pthread_create(thread, attributes, start, argument);
   if (error == EAGAIN || error == EPERM)
     report_host_failure(call, Space::kMapped, {stack_bytes(attributes)}, error);

@@ -6,6 +6,8 @@ hook_sources += files(
   'mappings.cpp',
   'next_allocator.cpp',
   'operator_new.cpp',
+  'range_check.cpp',
+  'sanitizer.cpp',
 )
 if has_cuda
   subdir('cuda')

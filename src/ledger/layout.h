@@ -69,6 +69,7 @@ struct Header {
   Flag watches_cuda;
   Allocator allocator;
   std::array<char, 64> name;
+  std::uint64_t files_digest;     // See Options.
   std::uint64_t inherited_bytes;  // Live on the host in its parent at the fork.
 
   Relaxed<std::uint32_t> page_count;  // Pages below this are backed, the header's included.

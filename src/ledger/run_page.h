@@ -48,7 +48,8 @@ struct RunPage {
 
   std::atomic<std::uint32_t> doorbell;
   Secret secret;
-  Flag supervised;  // By `memwatch run`, which will post the root's end.
+  std::atomic<std::int32_t> forks_under_way;  // Each ends with a hello, unless the fork fails.
+  Flag supervised;                            // By `memwatch run`, which will post the root's end.
   // A thread takes a ticket from `notices_asked` and waits for `notices_answered` to reach it.
   std::atomic<std::uint32_t> notices_asked;
   std::atomic<std::uint32_t> notices_answered;
@@ -92,6 +93,7 @@ inline constexpr std::string_view kRunFilePrefix = "memwatch-run-";
 inline constexpr int kListenerDescriptor = 3;
 inline constexpr int kRunPageDescriptor = 4;
 inline constexpr int kRootLedgerDescriptor = 5;
+inline constexpr int kRootHandleDescriptor = 6;  // A pidfd; not open before Linux 5.3.
 
 // Sent with the ledger's descriptor, or by the run's owner with a pipe for the answer.
 struct Hello {

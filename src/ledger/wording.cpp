@@ -44,9 +44,10 @@ void write_headline(TextWriter& out, std::string_view process, int pid, std::str
   }
 }
 
-void write_usage_heading(TextWriter& out) {
+void write_usage_heading(TextWriter& out, std::string_view live_title) {
   write_label(out, "", "");
-  for (const std::string_view title : {"current", "peak", "allocated", "freed"}) {
+  write_column(out, live_title);
+  for (const std::string_view title : {"peak", "allocated", "freed"}) {
     write_column(out, title);
   }
   write_column(out, "allocations", kCountWidth);

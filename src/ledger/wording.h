@@ -20,7 +20,7 @@ void write_headline(TextWriter& out, std::string_view process, int pid, std::str
                     const Request& request, const Error& error);
 
 // The table of current, peak, allocated and freed bytes.
-void write_usage_heading(TextWriter& out);
+void write_usage_heading(TextWriter& out, std::string_view live_title = "current");
 void write_usage_total(TextWriter& out, std::string_view space, const SpaceUsage& usage);
 void write_usage_rows(TextWriter& out, std::string_view space, const SpaceUsage& usage);
 

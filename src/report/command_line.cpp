@@ -79,7 +79,8 @@ bool mask_argument(std::string& argument) {
 
 std::vector<std::string> without_secrets(std::vector<std::string> command) {
   for (std::size_t index = 0; index < command.size(); ++index) {
-    if (mask_argument(command[index]) && ++index < command.size()) command[index] = kMask;
+    if (!mask_argument(command[index]) || index + 1 == command.size()) continue;
+    command[++index] = kMask;
   }
   return command;
 }

@@ -60,6 +60,7 @@ struct RunFacts {
   bool peak_rss_is_lower_bound = false;
   std::map<std::string, ProcessGroup> other_processes;
   std::map<std::string, std::uint64_t> unwatched_programs;  // How often each was started.
+  bool ran_out_of_descriptors = false;
   std::optional<Limit> limit;  // The one that was nearest, at its fullest.
   std::uint64_t oom_kills = 0;
   std::uint64_t other_kills = 0;  // By SIGKILL or a crash.

@@ -39,8 +39,8 @@ void note_blind_spots(const WatchedProcess& watched, const Process& process,
   if (process.resident && process.resident->unexplained_bytes >
                               std::max(process.resident->rss_bytes / 2, kWorthNoting)) {
     add_note(notes,
-             fmt::format("most of the memory of {} was invisible ({} of {}): it came from neither "
-                         "malloc nor mmap, as with a built-in allocator, Go, stacks or static data",
+             fmt::format("most of the memory of {} was invisible ({} of {}): a built-in allocator, "
+                         "Go, reservations enabled by mprotect, stacks or static data",
                          name, size_text(process.resident->unexplained_bytes),
                          size_text(process.resident->rss_bytes)));
   }
@@ -58,21 +58,15 @@ void note_unwatched_programs(Report& report) {
     names += fmt::format("{}{}{}", listed == 1 ? "" : ", ", printable(name),
                          count == 1 ? "" : fmt::format(" ({} times)", count_text(count)));
   }
-  if (listed != 0)
+  if (report.ran_out_of_descriptors) {
     report.notes.push_back(
-        fmt::format("not watched: {}: static, set-id, or started without LD_PRELOAD", names));
-}
-
-// What a process still had when it ended went back to the kernel, and is no longer the run's.
-std::map<Space, SpaceUsage> released(std::map<Space, SpaceUsage> memory) {
-  for (auto& [space, usage] : memory) {
-    for (Usage* part : {&usage.all, &usage.large, &usage.small}) {
-      part->live_bytes = 0;
-      part->freed_bytes = part->allocated_bytes;
-      part->frees = part->allocations;
-    }
+        "some processes were not watched: the watcher needs two descriptors for each, and reached "
+        "the hard ulimit -n");
+  } else if (listed != 0) {
+    report.notes.push_back(fmt::format(
+        "not watched: {}: static, set-id, sanitized, sandboxed, or started without LD_PRELOAD",
+        names));
   }
-  return memory;
 }
 
 // The run's gauges miss what each process has not handed in, so no process's own peak may exceed
@@ -106,17 +100,14 @@ Report build_report(const RunState& run, Symbolizer& symbolizer) {
   for (const WatchedProcess* watched : run.processes) {
     const Process& process =
         report.processes.emplace_back(ProcessBuilder(*watched, symbolizer).whole());
-    const bool is_root = watched->pid == run.processes[0]->pid && process.end.kind != End::kExec;
-    const bool still_counts =
-        is_root || process.end.kind == End::kRunning || run.processes.size() == 1;
-    accumulate(report.memory, still_counts ? process.memory : released(process.memory));
+    accumulate(report.memory, process.memory);
     for (const std::string& note : process.devices.notes) add_note(report.notes, note);
     note_blind_spots(*watched, process, report.notes);
     // A process that replaced its program is still one process.
     if (process.end.kind != End::kExec) ++report.process_count;
   }
   for (const auto& [name, group] : facts.other_processes) {
-    accumulate(report.memory, released(group.memory));
+    accumulate(report.memory, group.memory);
     report.process_count += group.count;
   }
   if (report.process_count > 1) raise_to_run_peaks(report.memory, run.gauges);

@@ -17,10 +17,6 @@
 #include "base/units.h"
 #include "ledger/run_page.h"
 
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
-
 namespace memwatch::run {
 namespace {
 
@@ -30,7 +26,8 @@ struct Launch {
   alignas(16) std::array<std::byte, 16 * kKiB> middle_stack;
   alignas(16) std::array<std::byte, 16 * kKiB> watcher_stack;
   std::array<char, PATH_MAX> path;
-  std::array<char, 16> root_pid;
+  int root_pid;
+  std::array<char, 16> root_pid_text;
   std::array<const char*, 4096> environment;
   WatcherDescriptors descriptors;
   bool middle_stays;
@@ -74,15 +71,6 @@ void copy_environment(const char* const* environment, Launch& launch) {
   }
 }
 
-void close_from(int first) {
-  if (sys::call(SYS_close_range, first, ~0U, 0) == 0) return;
-  // Before Linux 5.9. Containers set limits near 2^30, which would take minutes to go through.
-  constexpr rlim_t kHighestLikely = 4096;
-  for (rlim_t descriptor = first; descriptor < kHighestLikely; ++descriptor) {
-    sys::call(SYS_close, descriptor);
-  }
-}
-
 // Keeps stdout, for paths such as /dev/stdout, and stderr.
 bool arrange_descriptors(const WatcherDescriptors& given) {
   constexpr int kFirstFree = ledger::kRootLedgerDescriptor + 1;
@@ -95,7 +83,7 @@ bool arrange_descriptors(const WatcherDescriptors& given) {
   for (const int source : sources) {
     if (sys::call(SYS_dup2, source, target++) < 0) return false;
   }
-  close_from(kFirstFree);
+  sys::close_from(kFirstFree);
   sys::call(SYS_close, STDIN_FILENO);
   return true;
 }
@@ -108,9 +96,12 @@ int become_watcher(void* argument) {
   files.rlim_cur = files.rlim_max;
   sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, &files, nullptr);
 
-  const std::array<const char*, 4> arguments = {"memwatch", "watch", launch.root_pid.data()};
+  const std::array<const char*, 4> arguments = {"memwatch", "watch", launch.root_pid_text.data()};
   launch.result = -EMFILE;
   if (arrange_descriptors(launch.descriptors)) {
+    // Now, while the root waits: by the time the watcher has loaded, it may be dead and collected.
+    const long root = sys::call(SYS_pidfd_open, launch.root_pid, 0);
+    if (root >= 0) sys::call(SYS_dup2, root, ledger::kRootHandleDescriptor);
     launch.result = 0;
     launch.result = static_cast<int>(
         sys::call(SYS_execve, launch.path.data(), arguments.data(), launch.environment.data()));
@@ -124,7 +115,7 @@ int become_middle(void* argument) {
   const int watcher =
       clone(become_watcher, launch.watcher_stack.end(), CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
   if (launch.result == 0) launch.result = watcher < 0 ? -errno : watcher;
-  if (launch.middle_stays) close_from(0);
+  if (launch.middle_stays) sys::close_from(0);
   if (watcher > 0 && (launch.middle_stays || launch.result < 0)) {
     sys::call_uninterrupted(SYS_wait4, watcher, nullptr, 0, nullptr);
   }
@@ -158,7 +149,8 @@ int launch_watcher(int root_pid, std::string_view library_path, const char* cons
   if (launch == nullptr) return -ENOMEM;
   int result = -ENOENT;
   if (find_watcher(library_path, *launch)) {
-    TextWriter(launch->root_pid) << root_pid;
+    launch->root_pid = root_pid;
+    TextWriter(launch->root_pid_text) << root_pid;
     copy_environment(environment, *launch);
     launch->descriptors = descriptors;
     result = start_middle(*launch);

@@ -1,6 +1,7 @@
 #include "run/membership.h"
 
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,7 +18,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// MEMWATCH_RUN is "NAME:SECRET", or this and the root's process id when there is no watcher.
+// MEMWATCH_RUN is "NAME:SECRET:NETWORK", or this and the root's process id when there is no
+// watcher.
 constexpr std::string_view kAlone = "alone:";
 
 // The watcher gives up on symbols well before this.
@@ -29,6 +31,13 @@ bool fill_with_random_letters(std::span<char> text) {
   for (char& letter : text)
     letter = static_cast<char>('a' + static_cast<unsigned char>(letter) % 26);
   return true;
+}
+
+// Each has abstract sockets of its own. 0 if unknown.
+std::uint64_t network_namespace() {
+  struct stat status{};
+  sys::call(SYS_stat, "/proc/self/ns/net", &status);
+  return status.st_ino;
 }
 
 ledger::RunPage* map_run_page(const sys::Descriptor& file) {
@@ -66,7 +75,7 @@ void Membership::write_variable() {
   TextWriter entry(variable_);
   entry << kRunVariable << '=';
   if (joined_) {
-    entry << field_text(name_) << ':' << field_text(secret_);
+    entry << field_text(name_) << ':' << field_text(secret_) << ':' << network_namespace();
   } else {
     entry << kAlone << sys::process_id();
   }
@@ -80,13 +89,15 @@ void Membership::enter_as_child(int ledger) {
 
 // False when no watcher listens at that name, so that a stale variable starts a new run.
 bool Membership::join(std::string_view variable, int ledger) {
-  if (variable.size() != name_.size() + 1 + secret_.size()) return false;
+  if (variable.size() <= name_.size() + 1 + secret_.size() + 1) return false;
   std::copy_n(variable.begin(), name_.size(), name_.begin());
-  std::copy_n(variable.end() - secret_.size(), secret_.size(), secret_.begin());
+  std::copy_n(variable.begin() + name_.size() + 1, secret_.size(), secret_.begin());
+  variable.remove_prefix(variable.rfind(':') + 1);
   if (ledger < 0) return true;
 
   const sys::Descriptor socket = say_hello(ledger);
-  if (!socket) return false;
+  // From another namespace the watcher cannot be reached, but the run is still there.
+  if (!socket) return parse_count(variable) != network_namespace();
   ledger::Welcome welcome{};
   page_ = map_run_page(
       ledger::receive_message(socket.get(), std::as_writable_bytes(std::span(&welcome, 1))));

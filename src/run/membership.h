@@ -20,6 +20,13 @@ class Membership {
   // "MEMWATCH_RUN=...", in the process that started the run.
   [[nodiscard]] const char* variable() const { return variable_.data(); }
 
+  void before_fork() {
+    if (has_watcher()) page_->forks_under_way.fetch_add(1);
+  }
+  void after_fork_in_child() {
+    if (page_ != nullptr) page_->forks_under_way.fetch_sub(1);
+  }
+
   // In a forked child, which has inherited the rest.
   void enter_as_child(int ledger);
 
@@ -73,7 +80,7 @@ class Membership {
   ledger::RunPage* page_ = nullptr;
   Name name_{};
   ledger::Secret secret_{};
-  std::array<char, 64> variable_{};
+  std::array<char, 80> variable_{};
   int launched_ = 0;  // launch_watcher's result, in the process that called it.
   bool is_root_ = false;
   bool joined_ = false;

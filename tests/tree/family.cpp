@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <functional>
+#include <thread>
 
 #include "scenario.h"
 
@@ -113,6 +115,43 @@ void every_wait(std::size_t /*unused*/) {
   require(wait(nullptr) == -1 && errno == ECHILD, "no other child is visible");
 }
 
+// The thread would end the process if it were still running 50 ms after the last destructor.
+void exit_beside_thread(std::size_t /*unused*/) {
+  static std::atomic<bool> destroyed{false};
+  std::thread([] {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    while (!destroyed) std::this_thread::sleep_for(std::chrono::microseconds(200));
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    std::abort();
+  }).detach();
+  std::atexit([] { destroyed = true; });
+}
+
+void exit_before_timer(std::size_t /*unused*/) { ualarm(50'000, 0); }
+
+void spawn_and_leave(std::size_t /*unused*/) {
+  const std::array<const char*, 4> words = {"family", "allocate", "3", nullptr};
+  require(posix_spawn(nullptr, kSelf, nullptr, nullptr, const_cast<char* const*>(words.data()),
+                      environ) == 0,
+          "posix_spawn");
+}
+
+void become_daemon(std::size_t mebibytes) {
+  require(daemon(1, 0) == 0, "daemon");
+  allocate(mebibytes);
+}
+
+// Prints how many SIGINTs arrive.
+void count_interrupts(std::size_t /*unused*/) {
+  static std::atomic<int> count{0};
+  signal(SIGINT, [](int /*number*/) { ++count; });
+  kill(0, SIGINT);
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  std::printf("%d\n", count.load());
+}
+
 // The daemon lives until the file "stop" exists.
 void start_daemon(std::size_t /*unused*/) {
   std::array<int, 2> ready{};
@@ -139,5 +178,10 @@ int main(int count, char** arguments) {
                        {"every_start", every_start},
                        {"failed_exec", failed_exec},
                        {"every_wait", every_wait},
+                       {"exit_before_timer", exit_before_timer},
+                       {"spawn_and_leave", spawn_and_leave},
+                       {"become_daemon", become_daemon},
+                       {"count_interrupts", count_interrupts},
+                       {"exit_beside_thread", exit_beside_thread},
                        {"start_daemon", start_daemon}});
 }

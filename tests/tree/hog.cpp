@@ -42,6 +42,12 @@ void leak_beside_untouched(std::size_t mebibytes) {
   }
 }
 
+void leak_beside_untouched_pieces(std::size_t kibibytes_each) {
+  for (std::size_t done = 0; done < 200 * kMiB; done += kibibytes_each * kKiB)
+    reserve_untouched(kibibytes_each * kKiB);
+  leak(50);
+}
+
 void leak_beside_untouched_then_die(std::size_t mebibytes) {
   leak_beside_untouched(mebibytes);
   raise(SIGKILL);
@@ -167,6 +173,7 @@ int main(int count, char** arguments) {
                        {"leak_beside_untouched", leak_beside_untouched},
                        {"leak_beside_untouched_then_die", leak_beside_untouched_then_die},
                        {"die", die},
+                       {"leak_beside_untouched_pieces", leak_beside_untouched_pieces},
                        {"hold", hold},
                        {"hold_briefly", hold_briefly},
                        {"workers", workers},

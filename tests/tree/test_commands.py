@@ -54,6 +54,17 @@ def test_run_passes_signals_both_ways(memwatch, programs, clean_env, tmp_path, n
     assert end == {"kind": "signal", "signal": number}
 
 
+def test_run_delivers_a_signal_to_the_group_once(unwatched, memwatch, programs):
+    run = unwatched("setsid", "-w", memwatch, "run", programs / "family", "count_interrupts")
+    assert (run.status, run.out) == (0, "1\n")
+
+
+def test_run_holds_none_of_the_commands_descriptors(unwatched, memwatch):
+    command = f"{memwatch} run sh -c 'exec 3>&-; until [ -e seen ]; do sleep 0.01; done'"
+    script = f"mkfifo pipe; {command} 3>pipe & cat pipe; touch seen; wait"
+    assert unwatched("sh", "-c", script, timeout=20).status == 0
+
+
 def test_run_prints_a_kill_before_it_returns(unwatched, memwatch, programs):
     run = unwatched("sh", "-c", f"{memwatch} run {programs}/hog die 5; echo status $? >&2")
     assert run.err.endswith("status 137\n")

@@ -47,6 +47,14 @@ def test_an_untouched_block_ranks_below_a_smaller_leak(watch, programs):
     assert "(mostly untouched)" in run.err
 
 
+def test_many_untouched_blocks_are_not_blamed(watch, programs):
+    run = watch(programs / "hog", "leak_beside_untouched_pieces", 900, WARN_AT="40MiB")
+    assert "blocks from leak_small" in alarms(run.report, "warning")[0]["next"]
+    # These are too small to be looked at, but they could not all be in memory.
+    run = watch(programs / "hog", "leak_beside_untouched_pieces", 100, WARN_AT="40MiB")
+    assert "reserve_untouched" not in alarms(run.report, "warning")[0]["next"]
+
+
 def test_sigbus_is_not_blamed_on_shared_memory_with_room(watch, programs):
     run = watch("sh", "-c", f"{programs}/hog write_past_file_end 1; :")
     (kill,) = alarms(run.report, "kill")

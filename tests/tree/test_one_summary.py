@@ -1,7 +1,10 @@
 """One run has one summary, with true figures for the whole tree."""
 
 import json
+import os
+import subprocess
 import sys
+from subprocess import PIPE
 
 import pytest
 from tree_support import MIB, alarms, eventually, flowing, site_of, summary
@@ -17,7 +20,7 @@ def test_children_in_turn_do_not_add_up_though_the_first_is_killed(watch, progra
 def test_children_at_once_add_up(watch, programs):
     run = watch(programs / "family", "together", 100)
     assert 200 * MIB <= run.report["peak_bytes"]["heap"] < 201 * MIB
-    assert run.report["memory"]["heap"]["live_bytes"] < MIB
+    assert run.report["memory"]["heap"]["large"]["freed_bytes"] == 0
 
 
 def test_inherited_memory_is_counted_once(watch, programs):
@@ -108,6 +111,55 @@ def test_a_daemon_does_not_hold_the_pipe_and_stays_in_the_file(watch, programs, 
     eventually(lambda: json.loads(path.read_text())["processes"][1]["end"]["kind"] == "exit")
     daemon = json.loads(path.read_text())["processes"][1]
     assert site_of(daemon["sites"], "in_child")["live_bytes"] == 5 * MIB
+
+
+@pytest.mark.parametrize("scenario", ["exit_beside_thread", "exit_before_timer"])
+def test_nothing_runs_on_while_the_summary_is_written(watch, programs, tmp_path, scenario):
+    # The watcher cannot open its log, and the root must wait, until this has a reader.
+    os.mkfifo(tmp_path / "log")
+    with subprocess.Popen(["sh", "-c", "sleep 0.5; cat log"], cwd=tmp_path, stdout=PIPE) as reader:
+        run = watch(programs / "family", scenario, LOG="log")
+        assert run.status == 0
+        assert b"exit 0" in reader.stdout.read()
+
+
+def test_a_child_that_is_still_loading_starts_no_run_of_its_own(watch, programs):
+    for _ in range(20):
+        assert summary(watch(programs / "family", "spawn_and_leave").err)
+
+
+def test_a_daemon_whose_parent_leaves_at_once_is_kept(watch, programs, tmp_path):
+    for index in range(10):
+        path = tmp_path / f"daemon{index}.json"
+        watch(programs / "family", "become_daemon", 30, JSON=path)
+        eventually(lambda path=path: json.loads(path.read_text())["peak_bytes"]["heap"] >= 30 * MIB)
+
+
+def test_a_service_in_the_background_does_not_hold_the_pipe(unwatched, library, tmp_path):
+    service = "exec >/dev/null 2>&1; for i in $(seq 300); do [ -e stop ] || sleep 0.1; done"
+    run = unwatched("sh", "-c", f"LD_PRELOAD={library} sh -c '{service}' & sleep 0.1", timeout=20)
+    (tmp_path / "stop").touch()
+    assert run.err == ""
+
+
+def test_a_child_in_another_network_namespace_stays_quiet(watch, unwatched):
+    if unwatched("unshare", "-rn", "true").status != 0:
+        pytest.skip("this machine allows no network namespace")
+    assert watch("sh", "-c", "unshare -rn echo hi 2>&1; :").out == "hi\n"
+
+
+def test_a_file_named_inside_a_run_gets_one_line(watch):
+    run = watch("sh", "-c", "export MEMWATCH_JSON=inner.json; /bin/true; /bin/true; :")
+    assert run.err.count("has another MEMWATCH_JSON") == 1
+
+
+def test_address_sanitizer_works_as_it_does_unwatched(watch, unwatched, tmp_path):
+    (tmp_path / "mismatch.cpp").write_text("int main() { delete new int[3]; }")
+    if unwatched("g++", "-w", "-fsanitize=address", "mismatch.cpp").status != 0:
+        pytest.skip("gcc has no AddressSanitizer here")
+    for run in [watch("./a.out"), watch("sh", "-c", "./a.out; exit $?")]:
+        assert run.status == 1 and "alloc-dealloc-mismatch" in run.err
+        assert "not watch" in run.err
 
 
 def test_each_gives_one_summary_for_each_process(watch, programs):

@@ -24,7 +24,7 @@ std::vector<SiteTotal> live_sites(const WatchedProcess& process, const Alarm& al
   if (!process.unwatched_program().empty()) return {};
   const LedgerView view = process.ledger->view();
   Snapshot snapshot = process.snapshot(view);
-  process.residency.estimate(view, snapshot);
+  process.residency.estimate(view, process.footprint.rss_bytes, snapshot);
   const bool on_device =
       alarm.kind == Alarm::kWarning && alarm.limit && alarm.limit->kind == Limit::kDevice;
   std::erase_if(snapshot.sites, [&](const SiteTotal& site) {

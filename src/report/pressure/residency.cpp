@@ -90,6 +90,7 @@ std::vector<Range> glibc_heaps(int pid) {
 // The resident bytes that the ledger and the page tables account for.
 struct Claims {
   std::uint64_t large_heap = 0;
+  std::uint64_t listed_heap = 0;  // Requested, not resident.
   std::uint64_t mapped = 0;
   std::uint64_t tables = 0;
   std::uint64_t in_heaps = 0;  // Of malloc's own areas, less the large blocks in them.
@@ -125,6 +126,7 @@ Claims measure_blocks(int pid, const LedgerView& view, const Snapshot& snapshot,
     residency.blocks[extent.index] = {range.start, site,
                                       static_cast<double>(resident) / static_cast<double>(live)};
     (total_of_site->space == Space::kMapped ? claims.mapped : claims.large_heap) += resident;
+    if (total_of_site->space == Space::kHeap) claims.listed_heap += live;
     if (std::ranges::any_of(heaps, [&](Range heap) { return heap.contains(range.start); })) {
       claims.in_heaps = excess(claims.in_heaps, resident);
     }
@@ -150,7 +152,8 @@ ResidentParts reconcile(const std::string& status, const LedgerView& view, const
   parts.heap_bytes = take(anonymous, claims.large_heap);
   parts.mapped_bytes = take(anonymous, claims.mapped);
   parts.mapped_bytes += take(shared, claims.mapped - parts.mapped_bytes);
-  const std::uint64_t small = take(anonymous, snapshot.memory.at(Space::kHeap).small.live_bytes);
+  const std::uint64_t small =
+      take(anonymous, excess(snapshot.memory.at(Space::kHeap).all.live_bytes, claims.listed_heap));
   parts.heap_bytes += small;
   parts.inherited_bytes = take(anonymous, view.header().inherited_bytes);
   // Other allocators' areas cannot be told from outside, but they keep no more than was once live.
@@ -195,7 +198,8 @@ Residency measure_residency(int pid, const LedgerView& view, const Snapshot& sna
   return residency;
 }
 
-void Residency::estimate(const LedgerView& view, Snapshot& snapshot) const {
+void Residency::estimate(const LedgerView& view, std::uint64_t rss_bytes,
+                         Snapshot& snapshot) const {
   struct Sums {
     double shares = 0;
     std::uint64_t looked_at = 0;
@@ -216,14 +220,25 @@ void Residency::estimate(const LedgerView& view, Snapshot& snapshot) const {
     sum.listed += live;
     (known ? sum.resident : sum.newer) += known ? scaled(live, block->second.resident_share) : live;
   });
+  std::uint64_t unlisted_in_all = snapshot.memory.at(Space::kHeap).all.live_bytes;
+  for (const SiteTotal& site : snapshot.sites) {
+    if (site.space == Space::kHeap && sums.contains(site.id))
+      unlisted_in_all = excess(unlisted_in_all, sums[site.id].listed);
+  }
+  // The margin is for what a process has added since its RSS was read.
+  const bool unlisted_fit = rss_bytes == 0 || unlisted_in_all <= rss_bytes + rss_bytes / 4;
+
   for (SiteTotal& site : snapshot.sites) {
     const auto found = sums.find(site.id);
     const Sums sum = found == sums.end() ? Sums() : found->second;
     SiteFigures& figures = site.figures;
-    figures.resident_bytes = excess(figures.live_bytes, sum.listed) + sum.resident;
+    figures.resident_bytes = sum.resident;
+    (unlisted_fit || site.space != Space::kHeap ? figures.resident_bytes
+                                                : figures.unchecked_bytes) +=
+        excess(figures.live_bytes, sum.listed);
     // A site's newer blocks are used as its older ones were.
     if (sum.looked_at == 0) {
-      figures.unchecked_bytes = sum.newer;
+      figures.unchecked_bytes += sum.newer;
     } else {
       figures.resident_bytes += scaled(sum.newer, sum.shares / static_cast<double>(sum.looked_at));
     }

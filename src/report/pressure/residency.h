@@ -30,8 +30,8 @@ struct Residency {
   std::unordered_map<std::uint32_t, Block> blocks;  // Large blocks and mappings, by extent.
 
   // Sets resident_bytes and unchecked_bytes of the sites, whose process may be dead by now.
-  // Blocks that are not large are taken to be in memory.
-  void estimate(const LedgerView& view, Snapshot& snapshot) const;
+  // Blocks with no extent are taken to be in memory, if they fit in `rss_bytes` or that is 0.
+  void estimate(const LedgerView& view, std::uint64_t rss_bytes, Snapshot& snapshot) const;
 };
 
 // Walks the process's page tables; big ranges are sampled. parts.rss_bytes is 0 if that failed.

@@ -55,7 +55,7 @@ std::string totals_lines(const Failure& failure) {
             size_text(usage.all.peak_bytes)));
   }
   if (pieces.empty()) return {};
-  if (!failure.memory.contains(failure.space))
+  if (ledger::is_cuda(failure.space) && !failure.memory.contains(failure.space))
     pieces.push_back(fmt::format("nothing allocated on {};", to_text(failure.space)));
   if (failure.rss_bytes != 0)
     pieces.push_back(fmt::format("RSS {};", size_text(failure.rss_bytes)));

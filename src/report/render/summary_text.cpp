@@ -75,7 +75,7 @@ std::string failure_lines(const Report& report) {
     }
   }
   for (const auto& [name, group] : report.other_processes) {
-    if (group.failures != 0) kinds["in earlier processes"] += group.failures;
+    if (group.failures != 0) kinds["others in processes that are not listed"] += group.failures;
   }
   if (kinds.empty()) return summary_line("failures", "none");
 

@@ -86,6 +86,8 @@ std::string cuda_lines(const Report& report) {
 
 std::string usage_lines(const Report& report) {
   const std::vector<Space> in_detail = spaces_in_detail(report);
+  // Processes end at different times, so the sum of what they had left was never held at once.
+  const std::string_view live_title = report.process_count > 1 ? "at exit" : "current";
   std::string rows;
   std::string absent;
   for (const auto& [space, usage] : report.memory) {
@@ -94,7 +96,7 @@ std::string usage_lines(const Report& report) {
       continue;
     }
     TextBuffer<512> text;
-    if (rows.empty()) ledger::write_usage_heading(text);
+    if (rows.empty()) ledger::write_usage_heading(text, live_title);
     const bool split = space == Space::kHeap || std::ranges::count(in_detail, space) != 0;
     (split ? ledger::write_usage_rows : ledger::write_usage_total)(text, to_text(space), usage);
     rows += text.view();

@@ -1,0 +1,97 @@
+#include "cli/signal_relay.h"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/system.h"
+
+namespace memwatch::cli {
+namespace {
+
+// As shells have it.
+constexpr int kSignalBase = 128;
+
+sigset_t only(int number) {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, number);
+  return set;
+}
+
+// A signal to the process group has reached the command already, and a second one often means "skip
+// the clean-up". Nothing in a signal says where it was sent, but an idle child in the group gets it
+// too.
+class Bystander {
+ public:
+  Bystander() {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()) != 0) return;
+    socket_ = sys::Descriptor(ends[0]);
+    const sys::Descriptor far_end(ends[1]);
+    child_ = fork();
+    if (child_ != 0) return;
+    close(socket_.release());
+    close(STDERR_FILENO);
+    prctl(PR_SET_NAME, "bystander");  // So that `pkill memwatch` is passed on.
+    for (int number = 0; recv(far_end.get(), &number, sizeof number, 0) > 0;) {
+      const sigset_t wanted = only(number);
+      const timespec patience{0, 5'000'000};
+      const bool got_it = sigtimedwait(&wanted, nullptr, &patience) == number;
+      send(far_end.get(), &got_it, sizeof got_it, MSG_NOSIGNAL);
+    }
+    _exit(0);
+  }
+
+  ~Bystander() {
+    socket_ = sys::Descriptor();
+    if (child_ > 0) waitpid(child_, nullptr, 0);
+  }
+  Bystander(const Bystander&) = delete;
+  Bystander& operator=(const Bystander&) = delete;
+
+  [[nodiscard]] bool also_got(int number) const {
+    bool got_it = false;
+    return send(socket_.get(), &number, sizeof number, MSG_NOSIGNAL) > 0 &&
+           recv(socket_.get(), &got_it, sizeof got_it, 0) > 0 && got_it;
+  }
+
+ private:
+  sys::Descriptor socket_;
+  pid_t child_ = -1;
+};
+
+}  // namespace
+
+int wait_for(pid_t root, const SignalState& signals) {
+  const Bystander bystander;
+  for (;;) {
+    siginfo_t child{};
+    while (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid != 0) {
+      if (child.si_pid == root) {
+        return child.si_code == CLD_EXITED ? W_EXITCODE(child.si_status, 0)
+                                           : W_EXITCODE(0, child.si_status);
+      }
+      waitpid(child.si_pid, nullptr, 0);
+    }
+    const int number = signals.next().si_signo;
+    if (number == SIGCHLD) continue;
+    if (!bystander.also_got(number) || getpgid(root) != getpgrp()) kill(root, number);
+  }
+}
+
+int mirror(int status) {
+  if (WIFEXITED(status)) return WEXITSTATUS(status);
+  const int number = WTERMSIG(status);
+  prctl(PR_SET_DUMPABLE, 0);
+  signal(number, SIG_DFL);
+  const sigset_t fatal = only(number);
+  sigprocmask(SIG_UNBLOCK, &fatal, nullptr);
+  raise(number);
+  return kSignalBase + number;
+}
+
+}  // namespace memwatch::cli

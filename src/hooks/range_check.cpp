@@ -1,0 +1,4 @@
+// Without optimisation, string_view's range checks stay in, and refer to this in libstdc++.
+namespace std {
+[[noreturn]] void __throw_out_of_range_fmt(const char* /*format*/, ...) { __builtin_trap(); }
+}  // namespace std

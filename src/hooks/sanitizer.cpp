@@ -1,0 +1,56 @@
+// Steps aside for gcc's AddressSanitizer, which refuses to start behind any preload. Made to start,
+// it would miss errors, since the hooks would stand between it and operator new.
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstring>
+
+#include "base/options.h"
+#include "base/system.h"
+#include "capture/loaded_objects.h"
+#include "hooks/hook.h"
+
+// Points at argc. Weak, so that the library does not name the loader as a dependency.
+extern "C" [[gnu::weak]] void* __libc_stack_end;
+
+namespace memwatch::hooks {
+namespace {
+
+// Blanks the library's entries in place. False if there is none.
+bool remove_own_preload(char** environment) {
+  const std::string_view own = base_name(capture::own_object()->l_name);
+  bool removed = false;
+  for (std::string_view rest = find_variable(environment, "LD_PRELOAD"); !rest.empty();) {
+    const std::string_view entry(rest.data(), std::min(rest.find_first_of(": "), rest.size()));
+    if (base_name(entry) == own) {
+      std::memset(const_cast<char*>(entry.data()), ' ', entry.size());
+      removed = true;
+    }
+    rest.remove_prefix(std::min(entry.size() + 1, rest.size()));
+  }
+  return removed;
+}
+
+}  // namespace
+
+// The sanitizer calls this before any constructor has run, so starting again repeats nothing.
+extern "C" MEMWATCH_EXPORT const char* __asan_default_options() {
+  auto** arguments = static_cast<char**>(__libc_stack_end) + 1;
+  char** environment = arguments + *static_cast<long*>(__libc_stack_end) + 1;
+  std::array<char, PATH_MAX> program{};
+  if (sys::call(SYS_readlink, "/proc/self/exe", program.data(), program.size() - 1) > 0 &&
+      remove_own_preload(environment)) {
+    // Within a run, the summary lists the program as not watched.
+    if (find_variable(environment, kRunVariable).empty()) {
+      constexpr std::string_view kLine =
+          "memwatch: not watching a program that is built with AddressSanitizer\n";
+      sys::call(SYS_write, STDERR_FILENO, kLine.data(), kLine.size());
+    }
+    sys::call(SYS_execve, program.data(), arguments, environment);
+  }
+  return "verify_asan_link_order=0";
+}
+
+}  // namespace memwatch::hooks

@@ -13,9 +13,9 @@ HEAP_HOOKS = {
     *"posix_memalign aligned_alloc memalign valloc pvalloc".split(),
 }
 OTHER_EXPORTS = re.compile(
-    r"""_Z(nw|na|dl|da).* | memwatch_.* | cu[A-Z].* | cuda[A-Z].* | _ZN3c10.* | dlsym | __asan_default_options
+    r"""_Z(nw|na|dl|da).* | memwatch_.* | cu[A-Z].* | cuda[A-Z].* | _ZN3c10.* | dlsym
       | _exit | _Exit | quick_exit | m(un|re)?map(64)? | wait.* | f?exec.* | pthread_create
-      | posix_spawnp?""",
+      | posix_spawnp? | __asan_default_options""",
     re.VERBOSE,
 )
 

@@ -85,7 +85,9 @@ def test_a_child_is_reported_before_its_parent_goes_on(guest):
 
 @pytest.mark.parametrize("pace", ["leak", "leak_fast"])
 def test_a_group_kill_leaves_the_warning_and_the_file(guest, pace):
-    run = guest(f"memwatch run hog {pace} 400", OOM_GROUP=1, LIMIT="64M" if pace == "leak" else "200M")
+    run = guest(
+        f"memwatch run hog {pace} 400", OOM_GROUP=1, LIMIT="64M" if pace == "leak" else "200M"
+    )
     assert run.status == 137 and not run.report["complete"]
     assert "memwatch: warning:" in run.text and "hog.cpp:" in run.text
     assert "leak_small" in names(run.report["processes"][0]["sites"][0])
@@ -122,9 +124,9 @@ def test_a_plain_kill_is_not_blamed_even_after_an_oom_kill(guest):
 def test_the_page_cache_raises_no_warning(guest, version):
     usage = "memory.max_usage_in_bytes" if version == 1 else "memory.peak"
     run = guest(
-        f"memwatch run hog fill_page_cache 150 > /dev/ram0; cp /sys/fs/cgroup/job/{usage} /tmp/peak\n"
-        "[ $(cat /tmp/peak) -gt 66000000 ]",
-        SETUP="insmod /brd.ko* rd_nr=1 rd_size=160000; dd if=/dev/zero of=/dev/ram0 bs=1M count=150",
+        "memwatch run hog fill_page_cache 150 > /dev/ram0\n"
+        f"[ $(cat /sys/fs/cgroup/job/{usage}) -gt 66000000 ]",
+        SETUP="insmod /brd.ko* rd_nr=1 rd_size=160000; head -c 160000000 /dev/zero > /dev/ram0",
         CGROUP_VERSION=version,
     )
     assert run.status == 0, "the cache did not fill the cgroup"

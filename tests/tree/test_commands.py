@@ -75,7 +75,8 @@ def test_run_as_pid_1(unwatched, memwatch, programs):
     namespace = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
     if unwatched(*namespace, "true").status != 0:
         pytest.skip("this machine allows no PID namespace")
-    script = f"(sleep 0.01 &); sleep 0.2; ! grep -qs ') Z' /proc/*/stat && exec {programs}/hog die 5"
+    orphan_is_collected = "(sleep 0.01 &); sleep 0.5; ! grep -qs ') Z' /proc/*/stat"
+    script = f"{orphan_is_collected} && exec {programs}/hog die 5"
     run = unwatched(*namespace, memwatch, "run", "sh", "-c", script)
     assert run.status == 137
     assert "hog[2]: killed by SIGKILL" in run.err and "load_dataset (hog.cpp:" in run.err
@@ -94,7 +95,9 @@ def test_run_from_a_path_with_spaces(unwatched, memwatch, library, programs, tmp
     folder.mkdir()
     for path in [memwatch, library]:
         shutil.copy(path, folder)
-    run = unwatched(folder / "memwatch", "run", "sh", "-c", f"cd /; {programs}/family allocate 3; :")
+    run = unwatched(
+        folder / "memwatch", "run", "sh", "-c", f"cd /; {programs}/family allocate 3; :"
+    )
     assert summary(run.err) == run.err.splitlines() and "in_child (family.cpp:" in run.err
 
 

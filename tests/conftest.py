@@ -43,7 +43,9 @@ def library(build):
 
 @pytest.fixture(scope="session")
 def clean_env():
-    return {k: v for k, v in os.environ.items() if not k.startswith(("MEMWATCH_", "LD_PRELOAD"))}
+    # `meson test` sets the last two: one fills every block, and one leads to the mock driver.
+    unwanted = ("MEMWATCH_", "LD_PRELOAD", "MALLOC_PERTURB_", "LD_LIBRARY_PATH")
+    return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
 
 
 @pytest.fixture

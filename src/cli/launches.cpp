@@ -25,7 +25,8 @@ void Launches::settled(int pid) { change(pid, -1); }
 void Launches::change(int pid, int amount) {
   Balance& balance = balances_[pid];
   balance.changed = steady_clock::now();
-  if ((balance.open += amount) == 0) balances_.erase(pid);
+  balance.open += amount;
+  if (balance.open == 0) balances_.erase(pid);
 }
 
 std::optional<std::string> Launches::unwatched_program(int pid) const {

@@ -1,4 +1,5 @@
 cli_sources += files(
+  'alarms.cpp',
   'ask_command.cpp',
   'event_printer.cpp',
   'intake.cpp',

@@ -111,7 +111,8 @@ void PressureMonitor::look_at_processes(Processes processes) {
       process->footprint = now;
     process->peak_rss_bytes = std::max(process->peak_rss_bytes, process->footprint.rss_bytes);
     // Close looks get 2% of the run's time, or 10% when a kill is near.
-    const auto allowed = 50ms + (Clock::now() - started_) / (share > kHighShare ? 10 : 50);
+    const auto elapsed = Clock::now() - started_;
+    const auto allowed = share > kHighShare ? 50ms + elapsed / 10 : 15ms + elapsed / 50;
     if (spent_looking_closely_ > allowed || !deserves_close_look(*process, use_jumped)) continue;
     const Clock::duration began = processor_time();
     look_closely(*process, processes.size() > 1);

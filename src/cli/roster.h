@@ -42,6 +42,7 @@ class Roster {
     return folded_;
   }
 
+  [[nodiscard]] int root_pid() const { return root_pid_; }
   [[nodiscard]] report::End root_end() const { return root_end_; }
   [[nodiscard]] bool is_empty() const { return running_.empty(); }
 

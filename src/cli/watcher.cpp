@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <thread>
 #include <utility>
 
@@ -19,7 +18,6 @@ using ledger::Notice;
 // The kernel forgets a status when the parent collects it, so the parent's word is due at once.
 constexpr std::chrono::milliseconds kTimeForParent(200);
 constexpr std::chrono::milliseconds kTimeForFork(100);
-constexpr std::size_t kMostAlarms = 32;
 
 }  // namespace
 
@@ -31,7 +29,8 @@ Watcher::Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<LedgerFile>
       outputs_(root_pid),
       events_(outputs_, isolation_),
       reporter_(outputs_, isolation_),
-      monitor_(outputs_.options) {
+      monitor_(outputs_.options),
+      alarms_(outputs_.options, roster_, monitor_, reporter_) {
   utsname names{};
   uname(&names);
   facts_.host = names.nodename;
@@ -137,7 +136,7 @@ void Watcher::settle_ends(std::map<int, End> heard) {
   for (const auto& [pid, end] : heard) {
     const auto program = launches_.unwatched_program(pid);
     if (program && end.is_alarming() && !roster_.has_had(pid))
-      report_kill(nullptr, pid, *program, end);
+      alarms_.report_kill(nullptr, pid, *program, end);
   }
 }
 
@@ -173,49 +172,11 @@ void Watcher::finish(const Change& change) {
   End end = *change.end;
   facts_.peak_rss_bytes = std::max(facts_.peak_rss_bytes, process->peak_rss_bytes);
   if (end.is_alarming() || end.kind == End::kUnknown)
-    end = report_kill(process, change.ledger->header().pid, process->name(), end);
+    end = alarms_.report_kill(process, change.ledger->header().pid, process->name(), end);
+  file_is_stale_ |= end.is_alarming();
   roster_.finish(*process, end);
   if (outputs_.options.summary == Summary::kEach && !is_passing_fork(*process))
     reporter_.print_process_summary(state_of(*process));
-}
-
-// Returns the end, which the kernel's counts may show to be an OOM kill.
-End Watcher::report_kill(WatchedProcess* victim, int pid, const std::string& name, End end) {
-  const bool may_be_oom = end.kind == End::kUnknown || end.number == SIGKILL;
-  OomWitness::Testimony testimony;
-  if (may_be_oom) {
-    reporter_.collect_background_work();
-    OomWitness& witness = monitor_.witness();
-    testimony = victim == nullptr ? witness.testify({}, {})
-                                  : witness.testify(victim->cgroups, victim->started);
-  }
-  Alarm alarm = explain_kill(end, testimony, monitor_.shared_memory());
-  end = alarm.end;
-  if (!end.is_alarming()) return end;
-  const bool by_oom = end.kind == End::kOomKill;
-  // Counted apart, so that a test suite's crashes cannot crowd out the kill that matters.
-  const std::uint64_t ordinal = ++(by_oom ? facts_.oom_kills : facts_.other_kills);
-  const bool is_root = victim != nullptr && victim->pid == root_pid_;
-  // The summary follows a root's crash at once, and a diagnosis has come before an abort.
-  const bool is_explained = end.number != SIGKILL && end.number != SIGBUS && victim != nullptr &&
-                            (is_root || !victim->evidence.empty());
-  const bool is_due =
-      ordinal <= outputs_.options.max_reports || (by_oom && ordinal == 1) || is_root;
-  if (is_explained || !is_due || (alarms_.size() >= kMostAlarms && !by_oom)) return end;
-
-  alarm.pid = pid;
-  alarm.name = name;
-  if (victim == nullptr || !victim->unwatched_program().empty())
-    alarm.cause.emplace_back("this program was not watched, so its call sites are unknown");
-  std::vector<const WatchedProcess*> involved;
-  for (WatchedProcess* process : roster_.running()) {
-    if (process != victim && by_oom) monitor_.look_closely(*process, true);
-    if (process == victim || by_oom) involved.push_back(process);
-  }
-  if (alarms_.size() >= kMostAlarms) alarms_.erase(alarms_.begin());
-  reporter_.print_alarm(alarms_.emplace_back(gather(std::move(alarm), involved)));
-  file_is_stale_ = true;
-  return end;
 }
 
 void Watcher::look() {
@@ -229,18 +190,7 @@ void Watcher::look() {
     release_streams();
   }
   reporter_.collect_background_work();
-  // A diagnosis has said more than a warning about the same limit would.
-  const auto has_failed = [&](const WatchedProcess* process) {
-    return process->pid == finding.passed->pid && !process->evidence.empty();
-  };
-  if (finding.passed && std::ranges::none_of(roster_.running(), has_failed)) {
-    const PendingAlarm& warning =
-        alarms_.emplace_back(gather_running(Alarm::kWarning, finding.passed));
-    reporter_.print_warning(warning, state(),
-                            [&] { return monitor_.is_critical(*finding.passed); });
-  } else if (finding.nearing) {
-    reporter_.prepare_warning(gather_running(Alarm::kWarning, finding.nearing), state());
-  }
+  alarms_.warn(finding, [&] { return state(); });
 }
 
 void Watcher::release_streams() {
@@ -265,23 +215,9 @@ void Watcher::publish() {
   }
   file_started_ = true;
   for (const Query& query : intake_.take_queries()) {
-    const PendingAlarm status = gather_running(Alarm::kStatus, monitor_.tightest());
+    const PendingAlarm status = alarms_.gather_running(Alarm::kStatus, monitor_.tightest());
     reporter_.answer(query, state(), status);
   }
-}
-
-PendingAlarm Watcher::gather(Alarm alarm, std::vector<const WatchedProcess*> processes) {
-  alarm.seconds = monitor_.seconds();
-  return gather_holdings(std::move(alarm), processes);
-}
-
-PendingAlarm Watcher::gather_running(Alarm::Kind kind, const std::optional<Limit>& limit) {
-  const std::vector running = roster_.running();
-  for (WatchedProcess* process : running) monitor_.look_closely(*process, running.size() > 1);
-  Alarm alarm;
-  alarm.kind = kind;
-  alarm.limit = limit;
-  return gather(std::move(alarm), {running.begin(), running.end()});
 }
 
 RunState Watcher::state() {
@@ -295,9 +231,11 @@ RunState Watcher::state() {
   facts_.other_processes = roster_.folded();
   facts_.unwatched_programs = launches_.unwatched();
   facts_.ran_out_of_descriptors = intake_.ran_out_of_descriptors();
+  facts_.oom_kills = alarms_.oom_kills();
+  facts_.other_kills = alarms_.other_kills();
   facts_.limit = monitor_.fullest();
   facts_.timeline = monitor_.timeline().points();
-  return {facts_, run_.gauges, roster_.kept(), alarms_};
+  return {facts_, run_.gauges, roster_.kept(), alarms_.raised()};
 }
 
 RunState Watcher::state_of(const WatchedProcess& process) {

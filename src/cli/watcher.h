@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "cli/alarms.h"
 #include "cli/event_printer.h"
 #include "cli/intake.h"
 #include "cli/launches.h"
@@ -40,16 +41,10 @@ class Watcher {
   std::vector<Question> hear_questions();
   void notice_exits(const std::vector<Question>& questions);
   void finish(const Change& change);
-  report::End report_kill(report::WatchedProcess* victim, int pid, const std::string& name,
-                          report::End end);
   void look();
   void release_streams();
   void publish();
 
-  report::PendingAlarm gather(report::Alarm alarm,
-                              std::vector<const report::WatchedProcess*> processes);
-  report::PendingAlarm gather_running(report::Alarm::Kind kind,
-                                      const std::optional<report::Limit>& limit);
   report::RunState state();
   report::RunState state_of(const report::WatchedProcess& process);
 
@@ -63,9 +58,9 @@ class Watcher {
   EventPrinter events_;
   Reporter reporter_;
   PressureMonitor monitor_;
+  Alarms alarms_;
 
   report::RunFacts facts_;
-  std::vector<report::PendingAlarm> alarms_;
   // Ends whose status the kernel did not give, while the parent's wait may still.
   std::vector<Change> unsure_ends_;
   bool root_joined_ = false;

@@ -1,8 +1,8 @@
 """NVIDIA's own runtime, with the mock driver or with none."""
 
-import ctypes
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,11 +16,9 @@ def linkage(request, programs):
     return request.param
 
 
-def has_driver():
-    try:
-        return bool(ctypes.CDLL("libcuda.so.1"))
-    except OSError:
-        return False
+def has_driver(env):
+    probe = [sys.executable, "-c", "import ctypes; ctypes.CDLL('libcuda.so.1')"]
+    return subprocess.run(probe, env=env, capture_output=True, check=False).returncode == 0
 
 
 def only_driver(programs, tmp_path, **settings):
@@ -30,7 +28,7 @@ def only_driver(programs, tmp_path, **settings):
 
 
 def test_with_no_driver_the_error_is_the_runtimes_own(watch, programs, clean_env, linkage):
-    if has_driver():
+    if has_driver(clean_env):
         pytest.skip("this machine has a CUDA driver")
     command, env = [programs / f"real_{linkage}", "request"], {"BYTES": "1024"}
     alone = subprocess.check_output(command, env={**clean_env, **env}, text=True)

@@ -106,12 +106,11 @@ std::string resident_lines(const Report& report) {
     return process.resident ? process.resident->rss_bytes : 0;
   };
   const auto largest = std::ranges::max_element(report.processes, {}, rss);
-  if (largest == report.processes.end() || !largest->resident || rss(*largest) < kWorthSplitting)
-    return {};
+  if (largest == report.processes.end() || rss(*largest) < kWorthSplitting) return {};
   return summary_line("resident",
                       fmt::format("{}{}: {}", size_text(rss(*largest)),
                                   report.process_count > 1 ? " in " + name_of(*largest) : "",
-                                  resident_text(*largest->resident)));
+                                  resident_text(largest->resident.value_or(ResidentParts()))));
 }
 
 }  // namespace memwatch::report

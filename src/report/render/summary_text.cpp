@@ -136,7 +136,7 @@ Space main_host_space(const Report& report) {
 
 bool is_negligible(const Report& report, Space space) {
   const Space main = main_host_space(report);
-  return is_host(space) && space != main &&
+  return space == Space::kMapped && space != main &&
          report.peak_in(space) < std::max(report.peak_in(main) / 10, 4 * kMiB);
 }
 

@@ -45,14 +45,11 @@ void Watcher::run() {
   for (;;) {
     const std::uint32_t rung = run_.doorbell.load();
     take_turn();
-    if (is_over()) return;
+    if (is_over_) return;
     sys::wait_while_equal(run_.doorbell, rung,
                           std::max<Clock::duration>(monitor_.next_look() - Clock::now(), {}));
   }
 }
-
-// A child that is still loading would otherwise find no run, and start one of its own.
-bool Watcher::is_over() const { return roster_.is_empty() && !launches_.any_on_its_way(); }
 
 // A daemon's parent is gone before its child has said hello.
 void Watcher::wait_for_forks() {
@@ -77,6 +74,8 @@ void Watcher::take_turn() {
   if (Clock::now() >= monitor_.next_look() || !questions.empty()) look();
   notice_exits(questions);
   if (roster_.is_empty()) wait_for_forks();
+  // A child that is still loading would otherwise find no run, and start one of its own.
+  is_over_ = roster_.is_empty() && !launches_.any_on_its_way();
   roster_.tidy();
   publish();
 
@@ -204,9 +203,9 @@ void Watcher::publish() {
     reporter_.print_summary(state());
     summarised_ = true;
     // Before the root is let go, so that whatever runs next finds the streams and the file free.
-    if (is_over()) outputs_.json.reset();
+    if (is_over_) outputs_.json.reset();
     release_streams();
-  } else if (is_over()) {
+  } else if (is_over_) {
     reporter_.write_file(state());
   } else if (!std::exchange(file_started_, true)) {
     reporter_.start_file(state());

@@ -32,7 +32,6 @@ class Watcher {
     bool about_exit;
   };
 
-  [[nodiscard]] bool is_over() const;
   void wait_for_forks();
   void take_turn();
   std::map<int, report::End> read_notices();
@@ -68,6 +67,7 @@ class Watcher {
   bool file_is_stale_ = false;
   bool report_requested_ = false;
   bool summarised_ = false;
+  bool is_over_ = false;
 };
 
 }  // namespace memwatch::cli

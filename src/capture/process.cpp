@@ -13,6 +13,7 @@
 #include "capture/other_threads.h"
 #include "capture/rule_probe.h"
 #include "config.h"
+#include "run/environment.h"
 
 namespace memwatch::capture {
 
@@ -166,7 +167,8 @@ bool start_process() {
 }
 
 void announce_process(std::span<const char* const> arguments) {
-  lasting.membership.export_variable();
+  if (lasting.membership.started_run())
+    run::export_run(lasting.membership.variable(), own_object()->l_name);
   // Only the root's command is reported, unless each process has a summary.
   if (lasting.membership.is_root() || lasting.options.summary == Summary::kEach) {
     lasting.writer.write_command(arguments);

@@ -153,20 +153,6 @@ void Membership::start(int root_pid, int ledger, std::string_view library_path,
   }
 }
 
-void Membership::export_variable() {
-  if (!started_run() || environ == nullptr) return;
-  // Not setenv: it allocates, and shells define their own.
-  std::size_t count = 0;
-  while (environ[count] != nullptr) ++count;
-  auto** entries = reinterpret_cast<char**>(sys::map_private((count + 2) * sizeof(char*)));
-  if (entries == nullptr) return;
-  const std::string_view prefix(variable_.data(), kRunVariable.size() + 1);
-  char** end = std::copy_if(environ, environ + count, entries,
-                            [&](std::string_view entry) { return !entry.starts_with(prefix); });
-  *end = variable_.data();
-  environ = entries;
-}
-
 bool Membership::ask_watcher(ledger::Header& header) {
   if (!has_watcher()) return false;
   // A silent watcher still takes the evidence, for the JSON report.

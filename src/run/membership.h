@@ -30,9 +30,6 @@ class Membership {
   // In a forked child, which has inherited the rest.
   void enter_as_child(int ledger);
 
-  // Adds MEMWATCH_RUN to the environment, if this process started the run.
-  void export_variable();
-
   // Waits, for a bounded time, until the watcher has read this ledger and printed what is due.
   // False when nothing was printed because there is no watcher to do it.
   bool ask_watcher(ledger::Header& header);

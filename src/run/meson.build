@@ -3,6 +3,7 @@ core_sources += files(
   'membership.cpp',
 )
 capture_sources += files(
+  'environment.cpp',
   'fallback_output.cpp',
   'fallback_report.cpp',
 )

@@ -194,3 +194,11 @@ def test_a_loop_of_failures_prints_once(on_mock):
     run = on_mock("mock_shared", "fail_often")
     assert only_failure(run.root)["count"] == 100_000
     assert run.err.count("cudaMalloc failed") == 1
+
+
+def test_a_warning_as_the_device_fills(on_mock):
+    run = on_mock("mock_shared", "hold_most", WARN_AT="60%")
+    (warning,) = run.report["alarms"]
+    assert (warning["limit"]["kind"], warning["limit"]["bytes"]) == ("device", GIB)
+    assert {holder["space"] for holder in warning["holders"]} == {"cuda:0"}
+    assert "of cuda:0 in mock_shared[" in run.err

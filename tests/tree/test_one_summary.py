@@ -162,6 +162,15 @@ def test_address_sanitizer_works_as_it_does_unwatched(watch, unwatched, tmp_path
         assert "not watch" in run.err
 
 
+@pytest.mark.parametrize("shell", ["bash", "dash"])
+def test_a_relative_preload_reaches_children_in_other_folders(watch, library, tmp_path, shell):
+    (tmp_path / "built").symlink_to(library.parent)
+    env = {"LD_PRELOAD": "libm.so.6:built/libmemwatch.so"}
+    run = watch(shell, "-c", "cd /; /bin/true; :", env=env)
+    assert summary(run.err) == run.err.splitlines()
+    assert run.report["process_count"] == 2 and run.report["unwatched_programs"] == {}
+
+
 def test_each_gives_one_summary_for_each_process(watch, programs):
     run = watch(programs / "family", "every_start", SUMMARY="each")
     assert run.err.count("memwatch: summary of") == 11

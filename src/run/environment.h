@@ -1,0 +1,12 @@
+// What the root of a run changes in its environment, for the sake of its descendants.
+#pragma once
+
+#include <string_view>
+
+namespace memwatch::run {
+
+// Adds `run_variable`, which must outlive the process's use of it. A relative `library_path` in
+// LD_PRELOAD is made absolute, or the loader would complain in every child that changes folder.
+void export_run(const char* run_variable, std::string_view library_path);
+
+}  // namespace memwatch::run

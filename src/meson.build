@@ -99,6 +99,7 @@ report_dependencies = [
   dependency('libdw', include_type: 'system'),
   dependency('nlohmann_json', include_type: 'system'),
   dependency('spdlog', version: '>=1.10', include_type: 'system'),
+  dependency('zlib', include_type: 'system'),
 ]
 report = declare_dependency(
   dependencies: report_dependencies,

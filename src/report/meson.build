@@ -9,7 +9,10 @@ report_sources += files(
   'snapshot.cpp',
   'system_facts.cpp',
 )
+subdir('cluster')
+subdir('compare')
 subdir('diagnosis')
+subdir('formats')
 subdir('pressure')
 subdir('render')
 subdir('symbols')

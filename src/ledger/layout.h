@@ -49,8 +49,14 @@ struct alignas(arch::kCacheLine) Gauge {
   Relaxed<std::int64_t> peak;  // Only rises, so it also names the moment of the peak.
   Relaxed<std::int64_t> small_peak;
   Relaxed<std::int64_t> large_peak;
+  Relaxed<std::int64_t> phase_peak;  // Since the last mark, which sets it to 0. Never above `peak`.
 
   [[nodiscard]] std::int64_t live() const { return small_live.get() + large_live.get(); }
+
+  void raise_peak(std::int64_t bytes) {
+    peak.raise_to(bytes);
+    phase_peak.raise_to(bytes);
+  }
 };
 using Gauges = std::array<Gauge, kSpaceCount>;
 

@@ -26,7 +26,7 @@ void Tally::raise_peaks(const Books& books, Gauge& gauge, std::int64_t small, st
                         bool may_skip) {
   // Threads that grow together would otherwise fight over the gauge at every free.
   const std::int64_t step = may_skip && books.thread_count.get() > 1 ? kPeakStep : 0;
-  if (all > gauge.peak.get() + step) gauge.peak.raise_to(all);
+  if (all > gauge.phase_peak.get() + step) gauge.raise_peak(all);
   if (small > gauge.small_peak.get() + step) gauge.small_peak.raise_to(small);
 }
 
@@ -44,7 +44,7 @@ void Tally::move_shared_gauges(Books& books, Space space, bool large, std::int64
   Gauge& run = (*books.run_gauges)[index_of(space)];
   move(run);
   run.small_peak.raise_to(run.small_live.get());
-  run.peak.raise_to(run.live());
+  run.raise_peak(run.live());
 }
 
 }  // namespace memwatch::ledger

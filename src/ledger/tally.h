@@ -57,7 +57,7 @@ class Tally {
     Gauge& gauge = books.header->gauges[index_of(space)];
     const std::int64_t small = gauge.small_live.get() + (space == Space::kHeap ? batch_ : 0);
     const std::int64_t all = small + gauge.large_live.get();
-    if (all > gauge.peak.get() || small > gauge.small_peak.get()) [[unlikely]] {
+    if (all > gauge.phase_peak.get() || small > gauge.small_peak.get()) [[unlikely]] {
       raise_peaks(books, gauge, small, all, is_batched(space, large));
     }
     move_gauge(books, space, large, -static_cast<std::int64_t>(bytes));

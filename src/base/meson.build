@@ -1,5 +1,6 @@
 core_sources += files(
   'options.cpp',
+  'size_list.cpp',
   'output_path.cpp',
   'system.cpp',
   'units.cpp',

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/hash.h"
+#include "base/size_list.h"
 #include "base/units.h"
 
 namespace memwatch {
@@ -61,19 +62,63 @@ bool read_summary(std::string_view value, Options& options) {
   return true;
 }
 
+std::optional<Amount> parse_amount(std::string_view value) {
+  if (value == "0") return Amount{};
+  if (value.ends_with('%')) {
+    // With "MB" after it, parse_size keeps six decimals of a percentage.
+    TextBuffer<32> percent;
+    percent << trimmed({value.data(), value.size() - 1}) << "MB";
+    const auto millionths = parse_size(percent.view());
+    if (!millionths) return std::nullopt;
+    return Amount{0, static_cast<double>(*millionths) / 1e8};
+  }
+  // A bare 90 or 0.9 is surely meant as a share, and as bytes would be passed at once.
+  const auto bytes = parse_size(value);
+  if (!bytes || *bytes < kKiB) return std::nullopt;
+  return Amount{*bytes, 0};
+}
+
 bool read_warn_at(std::string_view value, Options& options) {
-  const bool is_share = value.ends_with('%');
-  // With "k" after it, parse_size keeps ten bits of a percentage's fraction.
-  TextBuffer<32> percent;
-  percent << trimmed({value.data(), value.size() - 1}) << 'k';
-  const auto amount = is_off(value) ? std::optional<std::uint64_t>(0)
-                                    : parse_size(is_share ? percent.view() : value);
-  // A bare 90 or 0.9 is surely meant as a share, and as bytes would warn at once.
-  if (!amount ||
-      (is_share ? *amount > 100 * kKiB : *amount < kKiB && value != "0" && !is_off(value)))
-    return false;
-  options.warn_at_bytes = is_share ? 0 : *amount;
-  options.warn_at_share = is_share ? static_cast<double>(*amount) / (100 * kKiB) : 0;
+  const auto amount = is_off(value) ? Amount{} : parse_amount(value);
+  if (!amount || amount->share > 1) return false;
+  options.warn_at_bytes = amount->bytes;
+  options.warn_at_share = amount->share;
+  return true;
+}
+
+bool read_tolerance(std::string_view value, Options& options) {
+  const auto amount = parse_amount(value);
+  if (amount) options.tolerance = *amount;
+  return amount.has_value();
+}
+
+bool read_sample(std::string_view value, Options& options) {
+  constexpr std::uint64_t kUsualInterval = 512 * kKiB;
+  const auto bytes = is_on(value) ? kUsualInterval : is_off(value) ? 0 : parse_size(value);
+  if (bytes) options.sample = *bytes;
+  return bytes.has_value();
+}
+
+bool read_budget(std::string_view value, Options& options) {
+  if (is_off(value)) return true;
+  options.budget_text = value;
+  Budget budget;
+  const std::array entries = {ListEntry{"heap", &budget.heap},
+                              ListEntry{"mapped", &budget.mapped},
+                              ListEntry{"pinned", &budget.pinned},
+                              ListEntry{"cuda", &budget.cuda},
+                              ListEntry{"rss", &budget.rss},
+                              ListEntry{"live", &budget.live},
+                              ListEntry{"allocations", &budget.allocations, parse_count}};
+  if (parse_list(value, entries)) options.budget = budget;
+  return options.budget.has_value();
+}
+
+bool read_limit(std::string_view value, Options& options) {
+  RehearsedLimit limit;
+  const std::array entries = {ListEntry{"heap", &limit.heap}, ListEntry{"cuda", &limit.cuda}};
+  if (!is_off(value) && !parse_list(value, entries)) return false;
+  options.limit = limit;
   return true;
 }
 
@@ -82,8 +127,9 @@ bool read_log(std::string_view value, Options& options) {
   return true;
 }
 
-bool read_json(std::string_view value, Options& options) {
-  options.json = is_off(value) ? std::string_view() : value;
+template <std::string_view Options::* Field>
+bool read_path(std::string_view value, Options& options) {
+  options.*Field = is_off(value) ? std::string_view() : value;
   return true;
 }
 
@@ -109,7 +155,29 @@ constexpr std::array kTable = {
                "run, each or off", read_summary},
     OptionSpec{"MEMWATCH_LOG", "stderr", "File for the text, appended to", "a path", read_log},
     OptionSpec{"MEMWATCH_JSON", "off", "Also write the report to this file as JSON", "a path",
-               read_json},
+               read_path<&Options::json>},
+    OptionSpec{"MEMWATCH_HTML", "off", "Also write it to this file as one web page", "a path",
+               read_path<&Options::html>},
+    OptionSpec{"MEMWATCH_PPROF", "off", "Also write it to this file as a pprof profile", "a path",
+               read_path<&Options::pprof>},
+    OptionSpec{"MEMWATCH_FOLDED", "off", "Also write it to this file as folded stacks", "a path",
+               read_path<&Options::folded>},
+    OptionSpec{"MEMWATCH_MARKDOWN", "off", "Also append it to this file as Markdown", "a path",
+               read_path<&Options::markdown>},
+    OptionSpec{"MEMWATCH_BUDGET", "none", "Fail the run above these: heap=2GiB,cuda=10GiB",
+               "a list such as heap=2GiB,cuda=10GiB that names heap, mapped, pinned, cuda, rss, "
+               "live or allocations, once each",
+               read_budget, "the run will fail"},
+    OptionSpec{"MEMWATCH_BASELINE", "none", "Fail the run when a peak grew against this report",
+               "a path", read_path<&Options::baseline>},
+    OptionSpec{"MEMWATCH_TOLERANCE", "5%", "Growth against the baseline that still passes",
+               "a share such as 5% or a size such as 10MiB", read_tolerance},
+    OptionSpec{"MEMWATCH_EXIT_CODE", "86", "Status of a run that succeeded but failed the gate",
+               "a whole number from 0 to 255", read_count<&Options::exit_code, 0, 255>},
+    OptionSpec{"MEMWATCH_LIMIT", "none", "Refuse allocations above these: heap=512MiB,cuda=8GiB",
+               "a list such as heap=512MiB,cuda=8GiB", read_limit},
+    OptionSpec{"MEMWATCH_SAMPLE", "off", "Record a stack about once per this many bytes",
+               "on, off or a size such as 512KiB", read_sample},
     OptionSpec{"MEMWATCH_DEPTH", "64", "Native frames per stack", "a whole number from 1 to 256",
                read_count<&Options::depth, 1, kMaxDepth>},
     OptionSpec{"MEMWATCH_CUDA", "on", "off: leave CUDA alone", "on or off",
@@ -155,7 +223,7 @@ void complain_of_name(std::string_view name, TextWriter& out) {
 
 std::uint64_t Options::files_digest() const {
   std::uint64_t digest = 0;
-  for (const std::string_view path : {log, json}) {
+  for (const std::string_view path : {log, json, html, pprof, folded, markdown}) {
     for (const char character : path) digest = hash_step(digest, character);
   }
   return digest;
@@ -179,7 +247,9 @@ Options read_options(const char* const* environment, TextWriter* complaints) {
       if (complaints != nullptr) complain_of_name(name, *complaints);
     } else if (!option->parse(value, options) && complaints != nullptr) {
       *complaints << "memwatch: " << name << "=\"" << quote(value) << "\" is not "
-                  << option->expected << "; using " << option->default_value << '\n';
+                  << option->expected << "; ";
+      if (option->if_bad.empty()) *complaints << "using " << option->default_value;
+      *complaints << option->if_bad << '\n';
     }
   }
   return options;

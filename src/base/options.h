@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -16,6 +17,29 @@ inline constexpr std::uint64_t kNever = UINT64_MAX;
 inline constexpr std::string_view kRunVariable = "MEMWATCH_RUN";
 
 enum class Summary : std::uint8_t { kOff, kRun, kEach };
+
+// A size, or a share of something else. At most one of the two is not 0.
+struct Amount {
+  std::uint64_t bytes = 0;
+  double share = 0;
+};
+
+// The most that a run may use and still pass; kNever for what it does not name.
+struct Budget {
+  std::uint64_t heap = kNever;
+  std::uint64_t mapped = kNever;
+  std::uint64_t pinned = kNever;
+  std::uint64_t cuda = kNever;  // On each device.
+  std::uint64_t rss = kNever;
+  std::uint64_t live = kNever;
+  std::uint64_t allocations = kNever;
+};
+
+// The live bytes above which allocations are refused; kNever for no limit.
+struct RehearsedLimit {
+  std::uint64_t heap = kNever;
+  std::uint64_t cuda = kNever;
+};
 
 // The defaults are in the table. Paths point into the environment, and are empty when off.
 struct Options {
@@ -33,8 +57,21 @@ struct Options {
   bool python = false;
   std::string_view log;
   std::string_view json;
+  std::string_view html;
+  std::string_view pprof;
+  std::string_view folded;
+  std::string_view markdown;
+  std::uint64_t sample = 0;  // Bytes between stacks; 0 records every stack.
+  RehearsedLimit limit;
+  std::string_view budget_text;  // As typed, even if it could not be read.
+  std::optional<Budget> budget;
+  std::string_view baseline;
+  Amount tolerance;
+  std::uint64_t exit_code = 0;
 
-  // Of the two paths; 0 when neither is set.
+  [[nodiscard]] bool has_gate() const { return !budget_text.empty() || !baseline.empty(); }
+
+  // Of the output paths; 0 when none is set.
   [[nodiscard]] std::uint64_t files_digest() const;
 
   // Counted apart from diagnoses, so that neither crowds out the other.
@@ -49,6 +86,7 @@ struct OptionSpec {
   std::string_view meaning;
   std::string_view expected;  // Completes "... is not".
   bool (*parse)(std::string_view value, Options& options);
+  std::string_view if_bad = {};  // What a bad value leads to, where that is not the default.
 };
 
 std::span<const OptionSpec> option_table();

@@ -35,6 +35,7 @@ Watcher::Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<LedgerFile>
   uname(&names);
   facts_.host = names.nodename;
   facts_.rank = find_rank(environ);
+  facts_.sample_bytes = outputs_.options.sample;
   facts_.started_at = std::chrono::system_clock::now();
   // The paths are absolute by now, and the program may want to unmount its directory.
   static_cast<void>(chdir("/") == 0);
@@ -240,6 +241,7 @@ RunState Watcher::state() {
 RunState Watcher::state_of(const WatchedProcess& process) {
   RunFacts facts;
   facts.command = read_command(process.ledger->view());
+  facts.sample_bytes = facts_.sample_bytes;
   facts.end = process.end;
   facts.duration = Clock::now() - process.started;
   facts.peak_rss_bytes = process.peak_rss_bytes;

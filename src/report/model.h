@@ -55,7 +55,8 @@ struct RunFacts {
   std::chrono::duration<double> duration{};
   std::string host;
   std::optional<std::uint64_t> rank;
-  End end;  // The root's.
+  std::uint64_t sample_bytes = 0;  // Between recorded stacks; 0 when every one was recorded.
+  End end;                         // The root's.
   std::uint64_t peak_rss_bytes = 0;
   bool peak_rss_is_lower_bound = false;
   std::map<std::string, ProcessGroup> other_processes;

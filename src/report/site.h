@@ -25,9 +25,11 @@ struct SiteFigures {
   // Of the live bytes, for an alarm: an estimate of those in memory, and those not looked at.
   std::uint64_t resident_bytes = 0;
   std::uint64_t unchecked_bytes = 0;
+  bool estimated = false;  // Scaled up from sampled stacks.
 
   SiteFigures& operator+=(const SiteFigures& other) {
     if (other.live_bytes > live_bytes) growing = other.growing;
+    estimated |= other.estimated;
     resident_bytes += other.resident_bytes;
     unchecked_bytes += other.unchecked_bytes;
     live_bytes += other.live_bytes;

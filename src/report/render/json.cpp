@@ -68,6 +68,7 @@ std::string json_text(const Report& report) {
               {"notes", report.notes},
               {"other_processes", others}};
   out["peak_rss_is_lower_bound"] = report.peak_rss_is_lower_bound;
+  if (report.sample_bytes != 0) out["sample_bytes"] = report.sample_bytes;
   out["saw_heap"] = report.saw_heap;
   out["unwatched_programs"] = report.unwatched_programs;
   if (report.limit) out["limit"] = to_json(*report.limit);

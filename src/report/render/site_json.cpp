@@ -50,6 +50,7 @@ Json to_json(const Site& site) {
   if (site.stacks > 1 && !site.frames.empty()) out["stacks"] = site.stacks;
   if (site.partial && !site.frames.empty()) out["partial"] = true;
   if (figures.growing) out["growing"] = true;
+  if (figures.estimated) out["estimated"] = true;
   out["frames"] = to_json(site.frames);
   return out;
 }

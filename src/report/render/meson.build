@@ -10,6 +10,7 @@ report_sources += files(
   'read_json.cpp',
   'site_json.cpp',
   'site_reader.cpp',
+  'site_rows.cpp',
   'site_table_text.cpp',
   'summary_text.cpp',
   'text_layout.cpp',

@@ -23,22 +23,12 @@ std::string duration_text(double seconds) {
 }
 
 std::string headline(const Report& report) {
-  std::string facts =
-      fmt::format("{} after {}", end_text(report.end), duration_text(report.duration.count()));
-  if (report.process_count > 1) facts += ", " + counted(report.process_count, "process", "es");
-  if (report.peak_rss_bytes != 0) {
-    facts += fmt::format(", peak RSS {}{}", size_text(report.peak_rss_bytes),
-                         report.peak_rss_is_lower_bound ? "+" : "");
-  }
-  std::string command =
-      report.command.empty() ? report.processes[0].name : std::string(base_name(report.command[0]));
-  for (std::size_t index = 1; index < report.command.size(); ++index)
-    command += ' ' + report.command[index];
+  const std::string facts = outcome_text(report);
   const auto line = [&](std::string_view shown) {
     return fmt::format("memwatch: summary of \"{}\": {}", shown, facts);
   };
   const std::size_t room = kLineWidth - std::min(line("").size(), kLineWidth - 8);
-  return line(shortened(printable(command), room)) + '\n';
+  return line(shortened(command_text(report), room)) + '\n';
 }
 
 std::string_view kind_of(const Diagnosis& diagnosis) {
@@ -155,6 +145,25 @@ std::string site_tables(const Report& report, const Options& options, std::size_
 std::size_t count_lines(std::string_view text) { return std::ranges::count(text, '\n'); }
 
 }  // namespace
+
+std::string command_text(const Report& report) {
+  std::string command =
+      report.command.empty() ? report.processes[0].name : std::string(base_name(report.command[0]));
+  for (std::size_t index = 1; index < report.command.size(); ++index)
+    command += ' ' + report.command[index];
+  return printable(command);
+}
+
+std::string outcome_text(const Report& report) {
+  std::string facts =
+      fmt::format("{} after {}", end_text(report.end), duration_text(report.duration.count()));
+  if (report.process_count > 1) facts += ", " + counted(report.process_count, "process", "es");
+  if (report.peak_rss_bytes != 0) {
+    facts += fmt::format(", peak RSS {}{}", size_text(report.peak_rss_bytes),
+                         report.peak_rss_is_lower_bound ? "+" : "");
+  }
+  return facts;
+}
 
 std::string summary_text(const Report& report, const Options& options) {
   std::string out = headline(report) + totals_lines(report) + failure_lines(report) +

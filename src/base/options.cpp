@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "base/hash.h"
 #include "base/size_list.h"
@@ -219,14 +220,26 @@ void complain_of_name(std::string_view name, TextWriter& out) {
   out << '\n';
 }
 
-}  // namespace
-
-std::uint64_t Options::files_digest() const {
+// 0 when all are empty.
+std::uint64_t digest_of(std::initializer_list<std::string_view> texts) {
   std::uint64_t digest = 0;
-  for (const std::string_view path : {log, json, html, pprof, folded, markdown}) {
-    for (const char character : path) digest = hash_step(digest, character);
+  for (const std::string_view text : texts) {
+    for (const char character : text) digest = hash_step(digest, character);
   }
   return digest;
+}
+
+}  // namespace
+
+std::uint64_t Options::gate_digest() const {
+  const std::uint64_t digest = digest_of({budget_text, baseline});
+  if (baseline.empty()) return digest;
+  return hash_step(hash_step(digest, tolerance.bytes),
+                   std::bit_cast<std::uint64_t>(tolerance.share));
+}
+
+std::uint64_t Options::files_digest() const {
+  return digest_of({log, json, html, pprof, folded, markdown});
 }
 
 std::span<const OptionSpec> option_table() { return kTable; }

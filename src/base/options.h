@@ -71,6 +71,9 @@ struct Options {
 
   [[nodiscard]] bool has_gate() const { return !budget_text.empty() || !baseline.empty(); }
 
+  // Tells one gate from another; 0 when there is none.
+  [[nodiscard]] std::uint64_t gate_digest() const;
+
   // Of the output paths; 0 when none is set.
   [[nodiscard]] std::uint64_t files_digest() const;
 

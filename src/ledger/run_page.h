@@ -23,6 +23,8 @@ enum class WatcherState : std::uint32_t {
   kGone,
 };
 
+enum class GateState : std::uint8_t { kNone, kUndecided, kPassed, kFailed };
+
 using Secret = std::array<char, 16>;
 
 // What the hooks know of another process and the kernel will not tell the watcher.
@@ -50,6 +52,9 @@ struct RunPage {
   Secret secret;
   std::atomic<std::int32_t> forks_under_way;  // Each ends with a hello, unless the fork fails.
   Flag supervised;                            // By `memwatch run`, which will post the root's end.
+  // Stored after the code. The watcher decides before it answers the question of the root's end.
+  std::atomic<GateState> gate;
+  std::uint8_t gate_exit_code;
   // A thread takes a ticket from `notices_asked` and waits for `notices_answered` to reach it.
   std::atomic<std::uint32_t> notices_asked;
   std::atomic<std::uint32_t> notices_answered;

@@ -11,6 +11,8 @@
 #include "report/diagnosis/devices.h"
 #include "report/diagnosis/failure.h"
 #include "report/end.h"
+#include "report/gate.h"
+#include "report/phase.h"
 #include "report/pressure/alarm.h"
 #include "report/site.h"
 
@@ -30,6 +32,7 @@ struct Process {
   std::vector<Failure> failures;
   std::vector<Event> large_allocations;
   Devices devices;
+  Phases phases;
 };
 
 // Light processes of one name, kept as totals only. Peaks are those of the heaviest.
@@ -67,6 +70,7 @@ struct RunFacts {
   std::uint64_t other_kills = 0;  // By SIGKILL or a crash.
   std::vector<TimelinePoint> timeline;
   std::vector<std::string> command;
+  std::optional<Gate> gate;  // Once the root has ended, in a run with a budget or a baseline.
 };
 
 struct Report : RunFacts {

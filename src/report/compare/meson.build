@@ -1,1 +1,3 @@
-report_sources += files()
+report_sources += files(
+  'site_key.cpp',
+)

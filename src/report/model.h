@@ -22,6 +22,7 @@ struct Process {
   int pid = 0;
   int parent_pid = 0;
   std::string name;
+  std::optional<std::uint64_t> rank;  // If a launcher inside the run gave it one.
   End end;
   std::string unwatched_program;      // What it became by an exec, if that never joined the run.
   std::uint64_t inherited_bytes = 0;  // Live in its parent at the fork, and not part of `memory`.
@@ -57,9 +58,10 @@ struct RunFacts {
   std::chrono::system_clock::time_point started_at;
   std::chrono::duration<double> duration{};
   std::string host;
-  std::optional<std::uint64_t> rank;
-  std::uint64_t sample_bytes = 0;  // Between recorded stacks; 0 when every one was recorded.
-  End end;                         // The root's.
+  std::optional<std::uint64_t> rank;  // None for a launcher, whose processes have theirs.
+  std::uint64_t rank_count = 0;       // In the whole job; 0 when unknown.
+  std::uint64_t sample_bytes = 0;     // Between recorded stacks; 0 when every one was recorded.
+  End end;                            // The root's.
   std::uint64_t peak_rss_bytes = 0;
   bool peak_rss_is_lower_bound = false;
   std::map<std::string, ProcessGroup> other_processes;

@@ -19,6 +19,7 @@ Json to_json(const Process& process) {
               {"parent_pid", process.parent_pid},
               {"name", process.name},
               {"end", to_json(process.end)}};
+  if (process.rank) out["rank"] = *process.rank;
   if (process.peak_rss_bytes != 0) out["peak_rss_bytes"] = process.peak_rss_bytes;
   if (!process.unwatched_program.empty()) out["unwatched_program"] = process.unwatched_program;
   if (process.inherited_bytes != 0) out["inherited_bytes"] = process.inherited_bytes;
@@ -67,6 +68,7 @@ std::string json_text(const Report& report) {
               {"memory", to_json(report.memory)},
               {"notes", report.notes},
               {"other_processes", others}};
+  if (report.rank_count != 0) out["rank_count"] = report.rank_count;
   out["peak_rss_is_lower_bound"] = report.peak_rss_is_lower_bound;
   if (report.sample_bytes != 0) out["sample_bytes"] = report.sample_bytes;
   out["saw_heap"] = report.saw_heap;

@@ -38,6 +38,8 @@ End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name
   alarm.name = name;
   if (victim == nullptr || !victim->unwatched_program().empty())
     alarm.cause.emplace_back("this program was not watched, so its call sites are unknown");
+  if (victim != nullptr && victim->rank)
+    alarm.cause.push_back("this process was in rank " + std::to_string(*victim->rank));
   std::vector<const WatchedProcess*> involved;
   for (WatchedProcess* process : roster_.running()) {
     if (process != victim && by_oom) monitor_.look_closely(*process, true);

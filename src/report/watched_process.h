@@ -17,7 +17,7 @@ struct WatchedProcess {
   int pid = 0;  // As the watcher sees it.
   std::shared_ptr<LedgerFile> ledger;
   std::chrono::steady_clock::time_point started;
-  std::optional<std::uint64_t> rank;  // If it was given one inside the run.
+  std::optional<std::uint64_t> rank;
   End end;
   std::uint64_t peak_rss_bytes = 0;
   EvidenceLog evidence;

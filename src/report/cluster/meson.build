@@ -1,1 +1,5 @@
-report_sources += files()
+report_sources += files(
+  'fate.cpp',
+  'rank_text.cpp',
+  'split.cpp',
+)

@@ -29,15 +29,17 @@ std::string row(std::string_view peak, std::string_view what) {
   return fmt::format("{:>21}  {}\n", peak, what);
 }
 
-std::string process_row(const Process& process) {
+std::string process_row(const Process& process, bool names_rank) {
+  const std::string rank =
+      names_rank && process.rank ? fmt::format(", rank {}", *process.rank) : "";
   const bool watched = process.unwatched_program.empty();
   const std::string inherited =
       process.inherited_bytes < kMiB || !watched
           ? ""
           : fmt::format(", and inherited {}", size_text(process.inherited_bytes));
-  return row(
-      watched ? size_text(highest_peak(process.memory)) : "unwatched",
-      fmt::format("{}[{}]: {}{}", name_of(process), process.pid, end_text(process.end), inherited));
+  return row(watched ? size_text(highest_peak(process.memory)) : "unwatched",
+             fmt::format("{}[{}]{}: {}{}", name_of(process), process.pid, rank,
+                         end_text(process.end), inherited));
 }
 
 std::string program_rows(const Report& report, std::span<const Process* const> unlisted) {
@@ -96,7 +98,8 @@ std::string process_lines(const Report& report) {
   std::string out =
       fmt::format("  processes {:>9}{}\n", "peak",
                   outlive ? fmt::format("  ({} still running)", count_text(running)) : "");
-  for (const Process* process : std::span(ranked).first(listed)) out += process_row(*process);
+  for (const Process* process : std::span(ranked).first(listed))
+    out += process_row(*process, !report.rank);
   return out + program_rows(report, std::span(ranked).subspan(listed));
 }
 

@@ -1,6 +1,6 @@
-"""Times programs unwatched, under memwatch and under heaptrack, and prints Markdown tables.
+"""Times programs unwatched, under memwatch and under its peers, and prints Markdown tables.
 
-The three take turns, so that a change in the machine's speed reaches all alike.
+The tools take turns, so that a change in the machine's speed reaches all alike.
 """
 
 import argparse
@@ -9,137 +9,142 @@ import re
 import statistics
 import subprocess
 import tempfile
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build"
-PROGRAMS = BUILD / "tests" / "benchmark"
-ALL_TOOLS = ("unwatched", "memwatch", "heaptrack")
+import workloads
+from pytorch import pytorch
+from runner import (
+    BUILD,
+    HEAPTRACK,
+    JEMALLOC,
+    JEMALLOC_PROFILER,
+    MEMUSAGE,
+    MEMWATCH,
+    SAMPLED,
+    UNWATCHED,
+    Command,
+    print_heading,
+    print_row,
+    run,
+    samples,
+    take_turns,
+)
 
-SQL = """create table t(id integer primary key, name text);
-with recursive n(i) as (select 1 union all select i + 1 from n where i < 300000)
-insert into t select i, printf('%040d', i * 7919 % 300007) from n;
-create index by_name on t(name); select count(distinct upper(name)) from t;"""
-PERL = 'for (1 .. 3) { my %h = map { $_ => "x$_" } 1 .. 200000 }'
-PYTHON = """import json
-for _ in range(5): json.loads(json.dumps([{"k": "x" * 600, "n": i} for i in range(30000)]))"""
-
-
-@dataclass
-class Sample:
-    values: list[float]
-
-    @property
-    def median(self) -> float:
-        return statistics.median(self.values)
-
-    def text(self, unit: float) -> str:
-        digits = 1 if self.median / unit < 100 else 0
-        median, low, high = (
-            f"{value / unit:,.{digits}f}"
-            for value in (self.median, min(self.values), max(self.values))
-        )
-        return f"{median} ({low}-{high})"
+PROGRAMS = BUILD / "tests/benchmark"
 
 
-def run_once(tool: str, command: Sequence[object]) -> float:
-    """The nanoseconds that the program prints, or else those that the whole command took."""
-    env = {k: v for k, v in os.environ.items() if not k.startswith(("MEMWATCH_", "LD_PRELOAD"))}
-    words = [str(word) for word in command]
-    if tool == "memwatch":
-        env["LD_PRELOAD"] = str(BUILD / "libmemwatch.so")
-    with tempfile.TemporaryDirectory() as folder:
-        if tool == "heaptrack":
-            words = ["heaptrack", "--raw", "-o", f"{folder}/trace", *words]
-        start = time.perf_counter_ns()
-        done = subprocess.run(words, env=env, capture_output=True, text=True, check=True)
-        took = time.perf_counter_ns() - start
-    if tool == "memwatch" and "memwatch: summary of" not in done.stderr:
-        raise SystemExit(f"{words[0]} was not watched:\n{done.stderr}")
-    printed = re.search(r"^([\d.]+) ns each$", done.stdout, re.MULTILINE)
-    return float(printed[1]) if printed else took
+def program(name: str, *arguments: object) -> Command:
+    return Command([PROGRAMS / name, *arguments])
 
 
-def measure(command: Sequence[object], tools: Sequence[str], rounds: int) -> list[Sample]:
-    turns = [[run_once(tool, command) for tool in tools] for _ in range(rounds)]
-    return [Sample(list(values)) for values in zip(*turns, strict=True)]
-
-
-def print_row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def print_heading(title: str, *columns: str) -> None:
-    print(f"\n{title}\n")
-    print_row(*columns)
-    print_row(*["---"] * len(columns))
-
-
-def pairs(rounds: int) -> None:
-    print_heading(
-        "Nanoseconds per malloc/free pair, `churn THREADS 4000000 16 256 1024`:",
-        *("Threads", *ALL_TOOLS, "memwatch adds", "heaptrack adds", "Ratio"),
-    )
-    for threads in (1, 2):
-        samples = measure(
-            [PROGRAMS / "churn", threads, 4_000_000, 16, 256, 1024], ALL_TOOLS, rounds
-        )
-        ours, theirs = (sample.median - samples[0].median for sample in samples[1:])
-        figures = [sample.text(1) for sample in samples]
-        print_row(str(threads), *figures, f"{ours:.1f}", f"{theirs:,.0f}", f"{ours / theirs:.3f}")
-
-
-def programs(rounds: int) -> None:
-    # The compiler proper, since heaptrack does not follow the driver's children.
-    compiler = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
-    with tempfile.NamedTemporaryFile(suffix=".ii") as source:
-        train = ROOT / "tests" / "programs" / "train.cpp"
-        subprocess.run(["g++", "-E", train, "-o", source.name], check=True)
-        commands = {
-            "sqlite3": ["sqlite3", ":memory:", SQL],
-            "perl": ["perl", "-e", PERL],
-            "python3": ["/usr/bin/python3", "-c", PYTHON],
-            "cc1plus": [compiler, "-quiet", "-O2", "-fpreprocessed", source.name, "-o", os.devnull],
-        }
-        print_heading(
-            "Milliseconds for the whole command, with memwatch's report but not heaptrack's:",
-            *("Program", *ALL_TOOLS, "memwatch slowdown", "heaptrack slowdown"),
-        )
-        for name, command in commands.items():
-            samples = measure(command, ALL_TOOLS, rounds)
-            slowdowns = [f"{sample.median / samples[0].median:.2f}x" for sample in samples[1:]]
-            print_row(name, *(sample.text(1e6) for sample in samples), *slowdowns)
-
-
-def processes(rounds: int) -> None:
-    print_heading("Microseconds per process:", "Case", *ALL_TOOLS[:2], "memwatch adds")
-    commands: dict[str, Sequence[object]] = {
-        "`ls /`, from its start to its summary": ["ls", "/"],
-        "A child that runs `/bin/true`": [PROGRAMS / "children", "spawned", 200],
-        "A fork that exits at once": [PROGRAMS / "children", "forked", 200],
+def pairs(rounds: int, _: Path) -> None:
+    commands = {
+        "`churn 1 4000000 16 256 1024`": program("churn", 1, 4_000_000, 16, 256, 1024),
+        "`churn 2 4000000 16 256 1024`": program("churn", 2, 4_000_000, 16, 256, 1024),
+        "Shallow stacks": program("churn", 1, 4_000_000, 1, 16, 1024),
+        "2 million live blocks": program("churn", 1, 8_000_000, 16, 256, 2_000_000),
+        "`new` and `delete`": program("patterns", "objects", 4_000_000),
+        "`realloc` growth": program("patterns", "growth", 4_000_000),
+        "Frees on another thread": program("patterns", "handover", 4_000_000),
     }
+    print_heading(
+        "Nanoseconds for each allocation and its free:",
+        *("Work", "Unwatched", "memwatch adds", "heaptrack adds", "Ratio", "Sampled adds"),
+    )
     for name, command in commands.items():
-        plain, watched = measure(command, ALL_TOOLS[:2], 2 * rounds + 1)
-        added = (watched.median - plain.median) / 1e3
-        print_row(name, plain.text(1e3), watched.text(1e3), f"{added:,.0f}")
+        results = take_turns(command, [UNWATCHED, MEMWATCH, SAMPLED, HEAPTRACK], rounds)
+        plain, *others = samples(results, lambda result: result.printed[0])
+        ours, sampled, theirs = (sample - plain for sample in others)
+        print_row(
+            *(name, f"{plain.median:.1f}", f"{ours:.1f}", f"{theirs:,.0f}"),
+            *(f"1/{theirs.median / ours.median:.0f}", f"{sampled.median:.1f}"),
+        )
+
+
+def whole_programs(title: str, commands: Mapping[str, Command], rounds: int) -> None:
+    tools = [UNWATCHED, MEMWATCH, SAMPLED, HEAPTRACK, MEMUSAGE, JEMALLOC, JEMALLOC_PROFILER]
+    print_heading(
+        title,
+        *("Program", "Unwatched", "memwatch", "Its CPU", "Sampled", "heaptrack", "memusage"),
+        *("jemalloc's profiler", "Share of heaptrack's"),
+    )
+    medians = []
+    for name, command in commands.items():
+        results = take_turns(command, tools, rounds)
+        plain, *others, jemalloc, profiler = samples(results, lambda result: result.seconds)
+        plain_cpu, our_cpu = samples(results[:2], lambda result: result.cpu_seconds)
+        ours, sampled, heaptrack, memusage = (sample / plain for sample in others)
+        ratios = [ours, our_cpu / plain_cpu, sampled, heaptrack, memusage, profiler / jemalloc]
+        medians.append([ratio.median for ratio in ratios])
+        print_row(
+            *(name, f"{plain.median:.2f} s", f"{ours:.2f}"),
+            *(f"{median:.2f}" for median in medians[-1][1:]),
+            f"{(ours.median - 1) / (heaptrack.median - 1):.0%}",
+        )
+    means = (statistics.geometric_mean(column) for column in zip(*medians, strict=True))
+    print_row("Geometric mean", "", *(f"{mean:.2f}" for mean in means), "")
+
+
+def programs(rounds: int, folder: Path) -> None:
+    whole_programs("Slowdown of the whole command:", workloads.tuned(folder), rounds)
+
+
+def held_out(rounds: int, folder: Path) -> None:
+    whole_programs("The same, for programs kept out of tuning:", workloads.held_out(folder), rounds)
+
+
+def memory(_: int, folder: Path) -> None:
+    commands = {
+        "Almost nothing": Command(["sleep", 0.2]),
+        "8 million blocks of 56 bytes": program("patterns", "small_heap", 8_000_000),
+        "16,000 blocks of 64 KiB": program("patterns", "large_heap", 16_000),
+        "1,000 mostly idle threads": program("patterns", "idle_threads", 1000),
+        **workloads.tuned(folder),
+    }
+    print_heading("Peak MiB:", "Work", "Unwatched", "memwatch adds", "Sampled adds")
+    for name, command in commands.items():
+        plain, *others = (
+            run(tool, command, weigh=True).peak_mib for tool in (UNWATCHED, MEMWATCH, SAMPLED)
+        )
+        print_row(name, f"{plain:,.1f}", *(f"{peak - plain:.1f}" for peak in others))
+
+
+def calls(rounds: int, _: Path) -> None:
+    commands = {
+        "A child that runs `/bin/true`": program("calls", "spawned", 200),
+        "A fork that exits at once": program("calls", "forked", 200),
+        "`mmap` and `munmap`": program("calls", "mapped", 200_000),
+        "`dlsym`": program("calls", "looked_up", 1_000_000),
+    }
+    if (PROGRAMS / "device_calls").exists():
+        commands["`cudaMalloc` and `cudaFree`, over the mock"] = program("device_calls", 500_000)
+    print_heading("Microseconds:", "Case", "Unwatched", "memwatch adds")
+    tools = [UNWATCHED, MEMWATCH]
+    results = take_turns(Command(["ls", "/"]), tools, 2 * rounds + 1)
+    plain, watched = samples(results, lambda result: result.seconds * 1e6)
+    print_row("`ls /`, from start to summary", f"{plain.median:,.0f}", f"{watched - plain:,.0f}")
+    for name, command in commands.items():
+        results = take_turns(command, tools, 2 * rounds + 1)
+        plain, watched = samples(results, lambda result: result.printed[0] / 1e3)
+        spec = ".0f" if plain.median > 100 else ".2f"
+        print_row(name, f"{plain.median:{spec}}", f"{watched - plain:{spec}}")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (pairs, programs, processes)}
+    parts = {part.__name__: part for part in (pairs, programs, held_out, memory, calls, pytorch)}
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     arguments = parser.parse_args()
 
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     peer = subprocess.check_output(["heaptrack", "--version"], text=True).strip()
     print(f"{len(processor)} x {processor[0]}, load {os.getloadavg()[0]:.1f}; {peer} with --raw.")
     print(f"Medians of at least {arguments.rounds} runs, with the lowest and the highest.")
-    for name in [arguments.only] if arguments.only else parts:
-        parts[name](arguments.rounds)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in arguments.only:
+            parts[name](arguments.rounds, Path(folder))
 
 
 if __name__ == "__main__":

@@ -2,13 +2,13 @@
 //   churn THREADS PAIRS_PER_THREAD DEPTH STACKS LIVE_BLOCKS
 #include <array>
 #include <bit>
-#include <chrono>
 #include <cstdint>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "scenario.h"
+#include "timed.h"
 
 namespace {
 
@@ -56,10 +56,8 @@ int main(int count, char** arguments) {
   EXPECT(count == 6);
   const auto number = [&](int index) { return std::strtoul(arguments[index], nullptr, 10); };
   const Shape shape{number(1), number(2), number(3), number(4), number(5)};
-  const auto start = std::chrono::steady_clock::now();
-  std::vector<std::jthread> threads(shape.threads);
-  for (std::jthread& thread : threads) thread = std::jthread(churn, shape);
-  threads.clear();
-  const std::chrono::duration<double, std::nano> took = std::chrono::steady_clock::now() - start;
-  std::printf("%.1f ns each\n", took.count() / static_cast<double>(shape.pairs));
+  print_time_each(shape.pairs, [&] {
+    std::vector<std::jthread> threads(shape.threads);
+    for (std::jthread& thread : threads) thread = std::jthread(churn, shape);
+  });
 }

@@ -1,10 +1,19 @@
-foreach name : ['children', 'churn']
-  executable(
+benchmark_programs = {'calls': [], 'churn': [], 'patterns': []}
+if has_cuda
+  benchmark_programs += {'device_calls': [mock_runtimes['13'], mock_driver]}
+endif
+
+built = []
+foreach name, libraries : benchmark_programs
+  built += executable(
     name,
     name + '.cpp',
     build_by_default: false,
-    dependencies: dependency('threads'),
+    dependencies: [cuda_headers, cxx.find_library('dl', required: false), dependency('threads')],
     include_directories: '../programs',
+    link_args: '-Wl,--no-as-needed',
+    link_with: libraries,
     override_options: ['debug=true', 'optimization=2'],
   )
 endforeach
+alias_target('benchmark-programs', built)

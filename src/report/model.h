@@ -22,7 +22,7 @@ struct Process {
   int pid = 0;
   int parent_pid = 0;
   std::string name;
-  std::optional<std::uint64_t> rank;  // If a launcher inside the run gave it one.
+  std::optional<std::uint64_t> rank;  // None for a launcher's own processes.
   End end;
   std::string unwatched_program;      // What it became by an exec, if that never joined the run.
   std::uint64_t inherited_bytes = 0;  // Live in its parent at the fork, and not part of `memory`.

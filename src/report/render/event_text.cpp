@@ -18,7 +18,8 @@ constexpr std::size_t kPinsShown = 3;
 std::string headline(const Process& process, const Event& event, const ledger::Error& error) {
   TextBuffer<512> line;
   ledger::write_headline(line, process.name, process.pid, event.call, event.request, error);
-  return std::string(line.view()) + '\n';
+  return std::string(line.view()) + '\n' +
+         (process.rank ? labelled("rank", std::to_string(*process.rank)) : "");
 }
 
 std::string stack_lines(const Stack& stack) {

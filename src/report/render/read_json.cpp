@@ -39,6 +39,7 @@ Process read_process(const Json& json) {
   json.at("pid").get_to(process.pid);
   json.at("parent_pid").get_to(process.parent_pid);
   json.at("name").get_to(process.name);
+  if (json.contains("rank")) process.rank = json["rank"].get<std::uint32_t>();
   process.end = read_end(json.at("end"));
   process.unwatched_program = json.value("unwatched_program", "");
   process.inherited_bytes = json.value("inherited_bytes", std::uint64_t{0});
@@ -65,6 +66,7 @@ Report read_schema_1(const Json& json) {
   report.duration = std::chrono::duration<double>(json.at("duration_seconds").get<double>());
   json.at("host").get_to(report.host);
   if (!json.at("rank").is_null()) report.rank = json["rank"].get<std::uint64_t>();
+  report.rank_count = json.value("rank_count", std::uint64_t{0});
   json.at("command").get_to(report.command);
   report.end = read_end(json.at("end"));
   json.at("process_count").get_to(report.process_count);

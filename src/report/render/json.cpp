@@ -28,6 +28,8 @@ Json to_json(const Process& process) {
   out["cuda"] = to_json(process.devices);
   out["failures"] = to_json(process.failures);
   out["large_allocations"] = to_json(process.large_allocations);
+  if (!process.phases.listed.empty()) out["phases"] = to_json(process.phases.listed);
+  if (process.phases.unlisted != 0) out["unlisted_phases"] = process.phases.unlisted;
   out["sites"] = to_json(process.sites);
   return out;
 }
@@ -74,6 +76,7 @@ std::string json_text(const Report& report) {
   out["saw_heap"] = report.saw_heap;
   out["unwatched_programs"] = report.unwatched_programs;
   if (report.limit) out["limit"] = to_json(*report.limit);
+  if (report.gate) out["gate"] = to_json(*report.gate);
   out["oom_kills"] = report.oom_kills;
   out["other_kills"] = report.other_kills;
   out["alarms"] = to_json(report.alarms);

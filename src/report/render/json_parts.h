@@ -23,10 +23,13 @@ Json to_json(const Limit& limit);
 Json to_json(const ResidentParts& parts);
 Json to_json(const TimelinePoint& point);
 Json to_json(const Alarm& alarm);
+Json to_json(const Gate& gate);
+Json to_json(const Phase& phase);
 Json to_json(const Process& process);
 
 // These throw when a key is missing or has the wrong type.
 std::map<Space, SpaceUsage> read_memory(const Json& json);
+Space read_space(const std::string& name);
 Stack read_stack(const Json& json);
 End read_end(const Json& json);
 Limit read_limit(const Json& json);
@@ -37,6 +40,8 @@ Site read_site(const Json& json);
 Event read_event(const Json& json);
 Failure read_failure(const Json& json);
 Devices read_devices(const Json& json);
+Gate read_gate(const Json& json);
+Phase read_phase(const Json& json);
 
 template <class Element>
 std::vector<Element> read_each(const Json& array, Element (*read)(const Json&)) {

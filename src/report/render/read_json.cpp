@@ -50,6 +50,8 @@ Process read_process(const Json& json) {
   process.failures = read_each(json.at("failures"), read_failure);
   process.large_allocations = read_each(json.at("large_allocations"), read_event);
   process.devices = read_devices(json.at("cuda"));
+  if (json.contains("phases")) process.phases.listed = read_each(json["phases"], read_phase);
+  process.phases.unlisted = json.value("unlisted_phases", std::uint64_t{0});
   return process;
 }
 
@@ -81,6 +83,7 @@ Report read_schema_1(const Json& json) {
                                                 read_memory(group.at("memory"))};
   }
   if (json.contains("limit")) report.limit = read_limit(json["limit"]);
+  if (json.contains("gate")) report.gate = read_gate(json["gate"]);
   json.at("oom_kills").get_to(report.oom_kills);
   json.at("other_kills").get_to(report.other_kills);
   report.alarms = read_each(json.at("alarms"), read_alarm);

@@ -12,12 +12,6 @@ Usage read_usage(const Json& json) {
           json.at("freed_bytes"), json.at("allocations"), json.at("frees")};
 }
 
-Space read_space(const std::string& name) {
-  const auto space = ledger::space_named(name);
-  if (!space) throw std::invalid_argument("it has the unknown space " + name);
-  return *space;
-}
-
 std::shared_ptr<const Frame> read_frame(const Json& json) {
   Frame frame;
   frame.function = json.value("function", "");
@@ -34,6 +28,12 @@ std::shared_ptr<const Frame> read_frame(const Json& json) {
 }
 
 }  // namespace
+
+Space read_space(const std::string& name) {
+  const auto space = ledger::space_named(name);
+  if (!space) throw std::invalid_argument("it has the unknown space " + name);
+  return *space;
+}
 
 std::map<Space, SpaceUsage> read_memory(const Json& json) {
   std::map<Space, SpaceUsage> memory;

@@ -12,6 +12,7 @@
 
 #include "base/arch.h"
 #include "base/options.h"
+#include "base/rank.h"
 #include "ledger/space.h"
 
 namespace memwatch::ledger {
@@ -75,6 +76,7 @@ struct Header {
   Flag watches_cuda;
   Allocator allocator;
   std::array<char, 64> name;
+  Rank rank;
   std::uint64_t files_digest;     // See Options.
   std::uint64_t inherited_bytes;  // Live on the host in its parent at the fork.
 
@@ -113,7 +115,9 @@ enum class RecordKind : std::uint16_t {
   kDevice,
   kPython,
   kInterpreter,
-  kExtent
+  kExtent,
+  kPhase,
+  kOpenPhase
 };
 
 struct RecordHeader {

@@ -36,6 +36,7 @@ Process ProcessBuilder::identity() const {
   process.pid = header.pid;
   process.parent_pid = header.parent_pid;
   process.name = field_text(header.name);
+  process.rank = watched_.rank;
   process.end = watched_.end;
   process.unwatched_program = watched_.unwatched_program();
   process.inherited_bytes = header.inherited_bytes;

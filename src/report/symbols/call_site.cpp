@@ -77,7 +77,7 @@ std::string native_text(const Stack& stack, std::size_t width) {
 
 // Of a library's Python frames only the innermost, and the one that the user called. Of native
 // frames, the operator or the innermost few, and any with source lines.
-std::vector<std::size_t> telling_frames(const Stack& stack, const PythonName& name) {
+std::vector<std::size_t> telling_python_frames(const Stack& stack, const PythonName& name) {
   const std::size_t innermost = find_from(stack, 0, &Frame::python);
   const auto operation = find_operation(stack, innermost);
   std::vector<std::size_t> shown;
@@ -90,17 +90,6 @@ std::vector<std::size_t> telling_frames(const Stack& stack, const PythonName& na
                                  index == name.called || index == name.lead
                            : index == operation || is_inner_native || has_own_line(frame);
     if (tells) shown.push_back(index);
-  }
-  return shown;
-}
-
-std::vector<std::size_t> telling_frames(const Stack& stack) {
-  if (const auto name = python_name(stack)) return telling_frames(stack, *name);
-  const bool all_plumbing = find_from(stack, 0, matters) == stack.size();
-  const auto operation = find_operation(stack, find_from(stack, 0, has_own_line));
-  std::vector<std::size_t> shown;
-  for (std::size_t index = operation.value_or(0); index < stack.size(); ++index) {
-    if (all_plumbing || index == operation || matters(*stack[index])) shown.push_back(index);
   }
   return shown;
 }
@@ -156,6 +145,17 @@ std::string call_site_name(const Stack& stack, std::size_t width) {
   const Frame& host = *stack[find_host(stack)];
   return host.interpreter ? std::string(kInsidePython)
                           : fmt::format("inside {}", printable(host.module));
+}
+
+std::vector<std::size_t> telling_frames(const Stack& stack) {
+  if (const auto name = python_name(stack)) return telling_python_frames(stack, *name);
+  const bool all_plumbing = find_from(stack, 0, matters) == stack.size();
+  const auto operation = find_operation(stack, find_from(stack, 0, has_own_line));
+  std::vector<std::size_t> shown;
+  for (std::size_t index = operation.value_or(0); index < stack.size(); ++index) {
+    if (all_plumbing || index == operation || matters(*stack[index])) shown.push_back(index);
+  }
+  return shown;
 }
 
 std::vector<std::string> stack_pieces(const Stack& stack) {

@@ -6,6 +6,7 @@ capture_sources += files(
   'mappings.cpp',
   'modules.cpp',
   'other_threads.cpp',
+  'phases.cpp',
   'process.cpp',
   'recorder.cpp',
   'rule_cache.cpp',

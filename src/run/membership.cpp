@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // MEMWATCH_RUN is "NAME:SECRET:NETWORK", or this and the root's process id when there is no
-// watcher.
+// watcher. A run with a gate adds "/DIGEST/ROOT".
 constexpr std::string_view kAlone = "alone:";
 
 // The watcher gives up on symbols well before this.
@@ -45,10 +45,22 @@ ledger::RunPage* map_run_page(const sys::Descriptor& file) {
   return reinterpret_cast<ledger::RunPage*>(sys::map_shared(file.get(), ledger::kRunPageBytes));
 }
 
+// Removes what follows the last slash, and the slash.
+std::optional<std::uint64_t> take_last_number(std::string_view& variable) {
+  const std::string_view number = base_name(variable);
+  if (number.size() == variable.size()) return std::nullopt;
+  variable.remove_suffix(number.size() + 1);
+  return parse_count(number);
+}
+
 }  // namespace
 
 void Membership::enter(int ledger, std::string_view library_path, const char* const* environment) {
   std::string_view variable = find_variable(environment, kRunVariable);
+  const bool is_gated_root = take_last_number(variable) == sys::process_id();
+  const std::uint64_t run_gate = take_last_number(variable).value_or(0);
+  const std::uint64_t own_gate = read_options(environment).gate_digest();
+  if (own_gate != 0 && own_gate != run_gate) variable = {};
   if (variable.starts_with(kAlone)) {
     variable.remove_prefix(kAlone.size());
     is_root_ = parse_count(variable) == sys::process_id();
@@ -58,8 +70,10 @@ void Membership::enter(int ledger, std::string_view library_path, const char* co
   if (join(variable, ledger)) return;
 
   is_root_ = true;
+  // Its watcher is gone, and a new one would pass the gate on half of the run.
+  if (is_gated_root && !variable.empty()) return;
   start(sys::process_id(), ledger, library_path, environment);
-  write_variable();
+  write_variable(sys::process_id(), environment);
 }
 
 bool Membership::supervise(int root_pid, int root_ledger, std::string_view library_path,
@@ -67,11 +81,11 @@ bool Membership::supervise(int root_pid, int root_ledger, std::string_view libra
   start(root_pid, root_ledger, library_path, environment);
   if (!joined_) return false;
   page_->supervised = 1;
-  write_variable();
+  write_variable(root_pid, environment);
   return true;
 }
 
-void Membership::write_variable() {
+void Membership::write_variable(int root_pid, const char* const* environment) {
   TextWriter entry(variable_);
   entry << kRunVariable << '=';
   if (joined_) {
@@ -79,6 +93,8 @@ void Membership::write_variable() {
   } else {
     entry << kAlone << sys::process_id();
   }
+  if (const std::uint64_t gate = read_options(environment).gate_digest(); gate != 0)
+    entry << '/' << gate << '/' << root_pid;
 }
 
 void Membership::enter_as_child(int ledger) {

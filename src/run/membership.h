@@ -11,7 +11,10 @@ namespace memwatch::run {
 
 class Membership {
  public:
-  // Joins the run that the environment names, or starts one. `ledger` may be -1.
+  using Variable = std::array<char, 112>;
+
+  // Joins the run that the environment names, or starts one. A process with another gate than
+  // that run's starts its own, so that the gate is checked. `ledger` may be -1.
   void enter(int ledger, std::string_view library_path, const char* const* environment);
 
   // For `memwatch run`: starts a run whose root is the caller's child. False if it could not.
@@ -56,6 +59,7 @@ class Membership {
   [[nodiscard]] bool is_root() const { return is_root_; }
   [[nodiscard]] bool started_run() const { return variable_[0] != '\0'; }
   [[nodiscard]] bool has_watcher() const { return page_ != nullptr && joined_; }
+  [[nodiscard]] const ledger::RunPage* page() const { return page_; }
   [[nodiscard]] ledger::Gauges* run_gauges() const {
     return has_watcher() ? &page_->gauges : nullptr;
   }
@@ -69,7 +73,7 @@ class Membership {
   bool join(std::string_view variable, int ledger);
   void start(int root_pid, int ledger, std::string_view library_path,
              const char* const* environment);
-  void write_variable();
+  void write_variable(int root_pid, const char* const* environment);
   bool ask(std::atomic<std::uint32_t>& asked, const std::atomic<std::uint32_t>& answered);
   [[nodiscard]] sys::Descriptor say_hello(int ledger) const;
   [[nodiscard]] bool watcher_failed_to_start() const;
@@ -77,7 +81,7 @@ class Membership {
   ledger::RunPage* page_ = nullptr;
   Name name_{};
   ledger::Secret secret_{};
-  std::array<char, 80> variable_{};
+  Variable variable_{};
   int launched_ = 0;  // launch_watcher's result, in the process that called it.
   bool is_root_ = false;
   bool joined_ = false;

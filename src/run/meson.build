@@ -1,4 +1,5 @@
 core_sources += files(
+  'gate_status.cpp',
   'launch.cpp',
   'membership.cpp',
 )

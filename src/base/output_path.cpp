@@ -6,6 +6,7 @@
 #include <climits>
 
 #include "base/options.h"
+#include "base/rank.h"
 #include "base/system.h"
 #include "base/units.h"
 
@@ -36,7 +37,7 @@ std::optional<std::uint64_t> find_rank(const char* const* environment) {
 }
 
 void expand_output_path(std::string_view pattern, int pid, const char* const* environment,
-                        TextWriter& out) {
+                        TextWriter& out, std::string_view rank) {
   const std::string_view home = find_variable(environment, "HOME");
   if (pattern.starts_with("~/") && !home.empty()) {
     out << home;
@@ -49,7 +50,7 @@ void expand_output_path(std::string_view pattern, int pid, const char* const* en
     switch (pattern.size() > 1 && pattern[0] == '%' ? pattern[1] : '\0') {
       case 'p': out << pid; break;
       case 'h': write_host_name(out); break;
-      case 'r': out << find_rank(environment).value_or(0); break;
+      case 'r': rank.empty() ? out << read_rank(environment).number : out << rank; break;
       case '%': out << '%'; break;
       default: out << pattern[0]; consumed = 1;
     }

@@ -12,8 +12,9 @@ namespace memwatch {
 std::optional<std::uint64_t> find_rank(const char* const* environment);
 
 // Expands %p, %h, %r, %% and a leading ~/, and makes the path absolute from the current directory.
+// `rank`, if given, takes the place of this process's.
 void expand_output_path(std::string_view pattern, int pid, const char* const* environment,
-                        TextWriter& out);
+                        TextWriter& out, std::string_view rank = {});
 
 // Puts the current directory in front of a relative path.
 void write_absolute_path(std::string_view path, TextWriter& out);

@@ -1,5 +1,6 @@
 report_sources += files(
   'fate.cpp',
   'rank_text.cpp',
+  'run_ranks.cpp',
   'split.cpp',
 )

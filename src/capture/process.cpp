@@ -56,6 +56,7 @@ void prepare_program() {
   lasting.output.remember_stderr();
   lasting.options = read_options(environ);
   lasting.output.use_log(lasting.options.log, environ);
+  lasting.rank = read_rank(environ);
   lasting.allocator = identify_allocator();
   lasting.pid = static_cast<int>(sys::call(SYS_getppid));
   lasting.loader = module_around(find_first("__tls_get_addr"));
@@ -96,6 +97,7 @@ void describe_process(ledger::Header& header, bool forked) {
   header.parent_pid = lasting.pid;
   header.pid = lasting.pid = sys::process_id();
   header.forked = forked;
+  header.rank = lasting.rank;
   header.watches_cuda = MEMWATCH_HAS_CUDA != 0 && lasting.options.cuda;
   if (!forked) header.files_digest = lasting.options.files_digest();
   header.allocator = lasting.allocator;

@@ -57,6 +57,7 @@ struct CodeRange {
 // What a forked child inherits.
 struct Lasting {
   Options options;
+  Rank rank;
   std::atomic<std::uint32_t> last_epoch;
   std::uint32_t generation;  // Counts the ledgers of this process and its forked ancestors.
   int pid;

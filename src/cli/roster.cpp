@@ -14,6 +14,8 @@ constexpr std::size_t kHeaviestKept = 16;
 constexpr std::size_t kFailedKept = 16;
 // Kept ledgers count against the job's memory limit.
 constexpr std::size_t kMostKeptPages = 32 * kMiB / ledger::kPageSize;
+constexpr std::size_t kKeptOfEachRank = 3;
+constexpr std::size_t kMostRanks = 4096;
 constexpr std::size_t kMostNames = 100;
 
 }  // namespace
@@ -34,6 +36,13 @@ void Roster::join(const Change& change) {
   entry.process.started = change.time;
   entry.process.ledger = change.ledger;
   running_[change.ledger.get()] = std::prev(entries_.end());
+
+  const bool was_launcher = ranks_.is_launcher();
+  ranks_.admit(change.ledger->header(), change.pid == root_pid_);
+  const auto first =
+      was_launcher == ranks_.is_launcher() ? std::prev(entries_.end()) : entries_.begin();
+  for (Entry& each : std::ranges::subrange(first, entries_.end()))
+    each.process.rank = ranks_.rank_of(each.process.ledger->header());
 }
 
 WatchedProcess* Roster::find_running(const report::LedgerFile* ledger) {
@@ -77,13 +86,16 @@ void Roster::tidy() {
 }
 
 void Roster::sort_in(Place place) {
-  const WatchedProcess& process = place->process;
-  const report::LedgerView view = process.ledger->view();
+  const report::LedgerView view = place->process.ledger->view();
   place->memory = report::take_snapshot(view).memory;
   place->peak_bytes = report::highest_peak(place->memory);
   for (const report::EventTotal& event : report::read_events(view)) {
     if (event.error_code != 0) place->failures += event.count;
   }
+  const std::optional<Place> surplus = keep_for_rank(place);
+  if (!surplus) return;
+  place = *surplus;
+  const WatchedProcess& process = place->process;
   if (place->failures != 0 || process.end.is_alarming()) {
     failed_.push_back(place);
   } else if (is_passing_fork(process)) {
@@ -92,6 +104,24 @@ void Roster::sort_in(Place place) {
     light_.push_back(place);
   }
   fold_surplus();
+}
+
+// No rank may drop out of a launcher's report. Each keeps the process that ended last, as the one
+// that was launched does, and those that failed or held the most.
+std::optional<Roster::Place> Roster::keep_for_rank(Place place) {
+  const std::optional<std::uint64_t> rank = place->process.rank;
+  if (!rank || !ranks_.is_launcher() || is_passing_fork(place->process) ||
+      (of_ranks_.size() >= kMostRanks && !of_ranks_.contains(*rank)))
+    return place;
+  std::vector<Place>& kept = of_ranks_[*rank];
+  if (kept.size() < kKeptOfEachRank) {
+    kept.push_back(place);
+    return std::nullopt;
+  }
+  const auto least = std::ranges::min_element(kept, {}, [](Place each) {
+    return std::pair(each->failures != 0 || each->process.end.is_alarming(), each->peak_bytes);
+  });
+  return std::exchange(*least, place);
 }
 
 void Roster::fold_surplus() {

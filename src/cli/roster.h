@@ -1,11 +1,14 @@
 // The processes of a run. Light ones that have ended are folded into totals, to bound memory.
 #pragma once
 
+#include <unistd.h>
+
 #include <list>
 #include <map>
 #include <vector>
 
 #include "cli/intake.h"
+#include "report/cluster/run_ranks.h"
 #include "report/model.h"
 #include "report/watched_process.h"
 
@@ -42,6 +45,7 @@ class Roster {
     return folded_;
   }
 
+  [[nodiscard]] const report::RunRanks& ranks() const { return ranks_; }
   [[nodiscard]] int root_pid() const { return root_pid_; }
   [[nodiscard]] report::End root_end() const { return root_end_; }
   [[nodiscard]] bool is_empty() const { return running_.empty(); }
@@ -58,16 +62,20 @@ class Roster {
 
   void fold(Place place);
   void sort_in(Place place);
+  // Returns the process that has no place among its rank's, if any.
+  std::optional<Place> keep_for_rank(Place place);
   void fold_surplus();
 
   int root_pid_;
   report::End root_end_;
+  report::RunRanks ranks_{read_rank(environ)};
   std::shared_ptr<report::LedgerFile> first_ledger_;
   std::list<Entry> entries_;
   std::vector<Place> just_ended_;
   std::map<const report::LedgerFile*, Place> running_;
-  std::vector<Place> light_;   // Ended with no failure.
-  std::vector<Place> failed_;  // Ended after one, or killed.
+  std::vector<Place> light_;                              // Ended with no failure.
+  std::vector<Place> failed_;                             // Ended after one, or killed.
+  std::map<std::uint64_t, std::vector<Place>> of_ranks_;  // Ended, and in neither list.
   std::map<std::string, report::ProcessGroup> folded_;
 };
 

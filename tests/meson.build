@@ -3,7 +3,7 @@ pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
 # Each folder adds its programs to test_programs, and its pytest folder to suites.
 test_programs = []
 suites = []
-foreach folder : ['unit', 'programs', 'cuda', 'benchmark', 'python', 'tree', 'harm', 'gate', 'formats', 'cluster']
+foreach folder : ['unit', 'programs', 'cuda', 'benchmark', 'python', 'tree', 'harm', 'fuzz', 'gate', 'formats', 'cluster']
   subdir(folder)
 endforeach
 

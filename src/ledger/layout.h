@@ -95,6 +95,11 @@ struct Header {
   std::array<char, 64> next_program;  // Set while an exec is under way, and after one.
   std::atomic<Flag> left_run;         // Its live bytes are no longer part of the run's.
 
+  // Why stacks may be missing or cut short.
+  Flag sandboxed;
+  Flag sites_are_full;
+  Flag modules_are_full;
+
   // What memwatch had no memory to record.
   Relaxed<std::uint64_t> lost_blocks;
   Relaxed<std::uint64_t> lost_bytes;
@@ -207,6 +212,7 @@ struct alignas(arch::kCacheLine) Extent {
   Relaxed<std::uint64_t> address;
   Relaxed<std::uint64_t> bytes;
   std::atomic<std::uint64_t> live_bytes;  // Less than `bytes` after a partial unmap; 0 when unused.
+  Relaxed<std::uint32_t> next_unused;
   std::atomic<Extent*> next_free;
 };
 

@@ -10,6 +10,11 @@
 
 namespace memwatch::ledger {
 
+// `room` is what is left of the page.
+inline bool is_record_size(std::size_t bytes, std::size_t room) {
+  return bytes != 0 && bytes % 8 == 0 && bytes <= room;
+}
+
 // Calls visit(record, tail) for each published Record. `tail` holds the bytes after its fixed
 // part, and always lies within the page. page_at(index) gives a page's address.
 template <class Record>
@@ -21,8 +26,8 @@ void for_each_record(std::uint32_t page_count, const auto& page_at, const auto& 
       const RecordKind kind = header.kind.load(std::memory_order_acquire);
       if (kind == RecordKind::kNone) break;
       const std::size_t bytes = header.bytes;
-      if (bytes == 0 || bytes % 8 != 0 || bytes > kPageSize - offset) break;
-      if (kind == Record::kKind && bytes >= sizeof(Record)) {
+      if (!is_record_size(bytes, kPageSize - offset)) break;
+      if (kind == Record::kKind && bytes >= sizeof(Record) && offset % alignof(Record) == 0) {
         visit(*reinterpret_cast<const Record*>(page + offset),
               std::span(page + offset + sizeof(Record), bytes - sizeof(Record)));
       }

@@ -35,12 +35,15 @@ std::atomic<SiteTable::Node*>& SiteTable::link_for(const Key& key, Node*& found)
 SiteId SiteTable::find(const Key& key) const {
   Node* found = nullptr;
   static_cast<void>(link_for(key, found));
-  return found == nullptr ? kNoSite : found->record->id;
+  return found == nullptr ? kNoSite : found->id;
 }
 
 SiteId SiteTable::add(Books& books, Appender& records, const Key& key, Need need) {
   const SiteId room = kSiteLimit - kFirstStackSite - (need == Need::kUrgent ? 0 : kUrgentSites);
-  if (added_.get() >= room) return kNoSite;
+  if (added_.get() >= room) {
+    books.header->sites_are_full = 1;
+    return kNoSite;
+  }
   auto* node = books.arena->make<Node>(need);
   if (node == nullptr) return kNoSite;
   auto* record = records.append<SiteRecord>(*books.writer, need, key.stack.size_bytes());
@@ -54,14 +57,15 @@ SiteId SiteTable::add(Books& books, Appender& records, const Key& key, Need need
   record->depth = key.stack.size();
   std::ranges::copy(key.stack, tail_of<Frame>(*record));
   publish(*record);
-  if (record->id == kNoSite) return kNoSite;
+  if (id >= kSiteLimit) return kNoSite;
 
   node->hash = key.hash;
+  node->id = id;
   node->record = record;
   for (;;) {
     Node* found = nullptr;
     std::atomic<Node*>& link = link_for(key, found);
-    if (found != nullptr) return found->record->id;
+    if (found != nullptr) return found->id;
     if (link.compare_exchange_strong(found, node)) return id;
   }
 }

@@ -39,6 +39,7 @@ class SiteTable {
  private:
   struct Node {
     std::uint64_t hash;
+    SiteId id;  // The record's could be anything, if the program has written over it.
     const SiteRecord* record;
     std::array<std::atomic<Node*>, 4> children;
 

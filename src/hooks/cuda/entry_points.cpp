@@ -143,6 +143,11 @@ void* bind(const Row* row, void* real) {
   if (row == nullptr || real == nullptr || is_in_memwatch(real)) return real;
   const sys::ErrnoKept errno_kept;
   const ledger::Frame wanted(module_at(real), reinterpret_cast<std::uintptr_t>(real));
+  // Libraries that load CUDA by hand export variables with these names.
+  if (wanted.module() != ledger::kNoModule &&
+      !capture::lasting.code.modules.get(wanted.module()).has_code_at(wanted.address(), 1)) {
+    return real;
+  }
   for (std::size_t slot = 0; slot < kSlots; ++slot) {
     ledger::Frame held = (*row->slots)[slot].load();
     const bool is_free =

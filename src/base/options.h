@@ -35,10 +35,10 @@ struct Budget {
   std::uint64_t allocations = kNever;
 };
 
-// The live bytes above which allocations are refused; kNever for no limit.
+// The live bytes above which allocations are refused; 0 for no limit.
 struct RehearsedLimit {
-  std::uint64_t heap = kNever;
-  std::uint64_t cuda = kNever;
+  std::uint64_t heap = 0;
+  std::uint64_t cuda = 0;
 };
 
 // The defaults are in the table. Paths point into the environment, and are empty when off.

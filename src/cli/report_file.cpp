@@ -1,6 +1,7 @@
 #include "cli/report_file.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -38,8 +39,11 @@ bool claim(const sys::Descriptor& socket, const fs::path& path) {
 void write_all(int descriptor, std::string_view contents) {
   while (!contents.empty()) {
     const ssize_t written = ::write(descriptor, contents.data(), contents.size());
-    if (written < 0) throw_errno();
-    contents.remove_prefix(written);
+    if (written >= 0) {
+      contents.remove_prefix(written);
+    } else if (pollfd room{descriptor, POLLOUT, 0}; errno != EAGAIN || poll(&room, 1, -1) < 0) {
+      throw_errno();
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 // `memwatch run`: the root's parent, which passes signals and the exit status through.
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -35,8 +36,14 @@ void say(const std::string& line) {
   std::fprintf(stderr, "memwatch: %s\n", printable(line).c_str());
 }
 
+fs::path own_path() {
+  std::error_code no_proc;
+  const fs::path path = fs::read_symlink("/proc/self/exe", no_proc);
+  return no_proc ? fs::canonical(reinterpret_cast<const char*>(getauxval(AT_EXECFN))) : path;
+}
+
 fs::path find_library() {
-  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
+  const fs::path folder = own_path().parent_path();
   for (const fs::path& place :
        {folder, folder.parent_path() / MEMWATCH_LIBDIR, folder.parent_path() / "lib"}) {
     if (fs::exists(place / kLibraryName)) return place / kLibraryName;

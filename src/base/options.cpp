@@ -117,8 +117,14 @@ bool read_budget(std::string_view value, Options& options) {
 
 bool read_limit(std::string_view value, Options& options) {
   RehearsedLimit limit;
-  const std::array entries = {ListEntry{"heap", &limit.heap}, ListEntry{"cuda", &limit.cuda}};
-  if (!is_off(value) && !parse_list(value, entries)) return false;
+  // "cuda=0" asks for no memory at all, and a stored 0 means no limit.
+  const auto parse = [](std::string_view text) {
+    const auto bytes = parse_size(text);
+    return bytes == 0U ? 1 : bytes;
+  };
+  const std::array entries = {ListEntry{"heap", &limit.heap, parse},
+                              ListEntry{"cuda", &limit.cuda, parse}};
+  if (!is_off(value) && value != "0" && !parse_list(value, entries)) return false;
   options.limit = limit;
   return true;
 }

@@ -24,6 +24,7 @@ std::string_view take_after(std::string_view& text, std::size_t kept) {
 bool parse_list(std::string_view text, std::span<const ListEntry> entries) {
   text = without_last_separators(text);
   if (text.empty()) return false;
+  std::uint64_t named = 0;  // A bit for each entry.
   while (!text.empty()) {
     const std::string_view value = take_after(text, text.rfind('=') + 1);
     std::string_view name = entries.front().name;
@@ -34,7 +35,9 @@ bool parse_list(std::string_view text, std::span<const ListEntry> entries) {
     }
     const auto entry = std::ranges::find_if(
         entries, [&](const ListEntry& known) { return equals_ignoring_case(known.name, name); });
-    if (entry == entries.end() || *entry->value != UINT64_MAX) return false;
+    const std::uint64_t bit = std::uint64_t{1} << (entry - entries.begin());
+    if (entry == entries.end() || (named & bit) != 0) return false;
+    named |= bit;
     const auto number = entry->parse(value);
     if (!number) return false;
     *entry->value = *number;

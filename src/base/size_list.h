@@ -12,7 +12,7 @@ namespace memwatch {
 
 struct ListEntry {
   std::string_view name;
-  std::uint64_t* value;  // UINT64_MAX until the list names it.
+  std::uint64_t* value;  // Left alone unless the list names it.
   std::optional<std::uint64_t> (*parse)(std::string_view text) = parse_size;
 };
 

@@ -7,6 +7,7 @@ report_sources += files(
   'gate_json.cpp',
   'holders_text.cpp',
   'json.cpp',
+  'json_parser.cpp',
   'phase_json.cpp',
   'processes_text.cpp',
   'read_json.cpp',

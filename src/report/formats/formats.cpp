@@ -6,6 +6,7 @@
 
 #include "report/formats/folded.h"
 #include "report/formats/markdown.h"
+#include "report/formats/page/html.h"
 #include "report/formats/pprof.h"
 #include "report/formats/whole_text.h"
 #include "report/render/json.h"
@@ -21,6 +22,7 @@ std::string without_options(const Report& report, const Options& /*options*/) {
 constexpr auto kFormats = std::to_array<Format>({
     {"text", whole_text},
     {"json", without_options<json_text>},
+    {"html", html_text},
     {"markdown", markdown_text},
     {"pprof", without_options<pprof_profile>, true},
     {"folded", without_options<folded_text>},

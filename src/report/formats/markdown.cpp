@@ -147,14 +147,14 @@ std::string notes_list(const Report& report) {
 }  // namespace
 
 std::string markdown_text(const Report& report, const Options& options) {
-  const std::vector<Finding> findings = faults_first(findings_of(report, options));
+  const std::vector<Finding> findings = findings_of(report, options);
   std::string found;
   for (const Finding& finding : findings) found += (found.empty() ? "" : "\n") + finding.text;
   Options without_sites = options;
   without_sites.top = 0;
   without_sites.top_is_set = true;
   // The empty line first ends whatever paragraph or table the file had before.
-  return '\n' + heading(report, !findings.empty() && findings[0].is_fault) +
+  return '\n' + heading(report, !findings.empty() && findings[0].tone == Finding::kFault) +
          (found.empty() ? "" : code_block(found, kFindingsBytes)) + totals_table(report) +
          pressure_list(report) + site_tables(report, options) + notes_list(report) +
          collapsed("Failures, processes and other totals",

@@ -9,3 +9,4 @@ report_sources += files(
   'utf8.cpp',
   'whole_text.cpp',
 )
+subdir('page')

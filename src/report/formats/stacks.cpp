@@ -29,6 +29,8 @@ std::vector<const Frame*> frames_of(const Site& site, Frames which) {
   if (site.stacks > 1) {
     take(naming_frames(stack));
     frames.push_back(&kManyCallers);
+  } else if (which == Frames::kTelling) {
+    take(telling_frames(stack));
   } else {
     for (const auto& frame : stack) {
       if (which == Frames::kAll || !frame->plumbing || !frame->operation.empty())

@@ -11,6 +11,7 @@
 namespace memwatch::report {
 
 enum class Frames : std::uint8_t {
+  kTelling,     // Those of a diagnosis's "at" line.
   kNoPlumbing,  // All but operator new, std:: and the like.
   kAll,
 };

@@ -22,8 +22,23 @@ std::vector<Finding> failure_findings(const Report& report, const Options& optio
       std::min<std::size_t>(failures.size(), std::max<std::uint64_t>(options.max_reports, 1));
   std::vector<Finding> findings;
   for (const auto& [process, failure] : std::span(failures).last(shown)) {
-    findings.push_back(
-        {failure->outcome == Outcome::kUnresolved, failure_text(*process, *failure, options)});
+    const bool is_fault = failure->outcome == Outcome::kUnresolved;
+    findings.push_back({is_fault ? Finding::kFault : Finding::kWarning,
+                        failure_text(*process, *failure, options)});
+  }
+  return findings;
+}
+
+std::vector<Finding> findings_before_summary(const Report& report, const Options& options) {
+  std::vector<Finding> findings = failure_findings(report, options);
+  for (const Alarm& alarm : report.alarms) {
+    findings.push_back({alarm.kind == Alarm::kKill ? Finding::kFault : Finding::kWarning,
+                        alarm_text(alarm, options)});
+  }
+  if (!report.complete) {
+    findings.push_back({Finding::kWarning,
+                        "memwatch: this report is unfinished: the run is still going, or its "
+                        "watcher was killed with it\n"});
   }
   return findings;
 }
@@ -31,25 +46,14 @@ std::vector<Finding> failure_findings(const Report& report, const Options& optio
 }  // namespace
 
 std::vector<Finding> findings_of(const Report& report, const Options& options) {
-  std::vector<Finding> findings = failure_findings(report, options);
-  for (const Alarm& alarm : report.alarms)
-    findings.push_back({alarm.kind == Alarm::kKill, alarm_text(alarm, options)});
-  if (!report.complete) {
-    findings.push_back({false,
-                        "memwatch: this report is unfinished: the run is still going, or its "
-                        "watcher was killed with it\n"});
-  }
-  return findings;
-}
-
-std::vector<Finding> faults_first(std::vector<Finding> findings) {
-  std::ranges::stable_partition(findings, &Finding::is_fault);
+  std::vector<Finding> findings = findings_before_summary(report, options);
+  std::ranges::stable_sort(findings, {}, &Finding::tone);
   return findings;
 }
 
 std::string whole_text(const Report& report, const Options& options) {
   std::string text;
-  for (const Finding& finding : findings_of(report, options)) text += finding.text;
+  for (const Finding& finding : findings_before_summary(report, options)) text += finding.text;
   return text + summary_text(report, options);
 }
 

@@ -1,7 +1,10 @@
 // A finished report as text: what the run printed as it went, then the summary.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/options.h"
@@ -11,15 +14,17 @@ namespace memwatch::report {
 
 // One piece of text that starts with "memwatch:".
 struct Finding {
-  bool is_fault = false;  // As opposed to a warning, or a failure that the program got over.
+  // A warning is also a failure that the program got over.
+  enum Tone : std::uint8_t { kFault, kWarning, kGood };
+  static constexpr std::array<std::string_view, 3> kNames = {"fault", "warning", "good"};
+
+  Tone tone = kWarning;
   std::string text;
 };
 
-// Failures, kills and warnings, in the order of a log.
+// Failures, kills, warnings and the gate's result. The worst come first, for a document that is
+// read from its top.
 std::vector<Finding> findings_of(const Report& report, const Options& options);
-
-// For a document, which is read from its top and not from its end.
-std::vector<Finding> faults_first(std::vector<Finding> findings);
 
 std::string whole_text(const Report& report, const Options& options);
 

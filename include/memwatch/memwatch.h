@@ -29,6 +29,7 @@ struct memwatch_totals {
 typedef int memwatch_read_totals_function(const char* space, struct memwatch_totals* totals,
                                           size_t size);
 typedef int memwatch_print_report_function(void);
+typedef int memwatch_mark_function(const char* name);
 
 static inline int memwatch_find_function(const char* name, void* function) {
   void* address = dlsym((void*)0 /* RTLD_DEFAULT */, name);
@@ -52,6 +53,16 @@ static inline int memwatch_report(void) {
   memwatch_print_report_function* function;
   if (!memwatch_find_function("memwatch_print_report", (void*)&function)) return 0;
   return function();
+}
+
+/* Ends the calling process's phase and starts one with this name, which is copied. A null or empty
+ * name starts none. Reports give each phase's peak. Not for signal handlers. The library exports
+ * this name too: ctypes.CDLL(None).memwatch_mark(b"epoch 1").
+ */
+static inline int memwatch_mark(const char* name) {
+  memwatch_mark_function* function;
+  if (!memwatch_find_function("memwatch_mark", (void*)&function)) return 0;
+  return function(name);
 }
 
 #ifdef __cplusplus

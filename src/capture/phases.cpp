@@ -16,6 +16,7 @@ using ledger::Need;
 using ledger::OpenPhaseRecord;
 using ledger::PhaseName;
 using ledger::PhaseRecord;
+using ledger::PhaseTotal;
 
 constexpr std::size_t kMostPhases = 4096;
 
@@ -35,7 +36,7 @@ PhaseName name_from(std::string_view text) {
 }
 
 // The most of one figure in any space.
-std::int64_t highest(const PhaseRecord& phase, std::int64_t PhaseRecord::Column::* figure) {
+std::int64_t highest(const PhaseTotal& phase, std::int64_t PhaseTotal::Column::* figure) {
   return std::ranges::max(phase.columns, {}, figure).*figure;
 }
 
@@ -61,43 +62,43 @@ class PhaseBook {
 
  private:
   void close_phase(const ledger::Gauges& gauges) {
-    const auto add_to = [&](PhaseRecord& phase) {
+    const auto add_to = [&](PhaseTotal& phase) {
       phase.add(*open_, gauges, [&](auto space) { return gauges[index_of(space)].live(); });
     };
     const std::span digests(digests_.data(), used_);
     std::size_t slot = std::ranges::find(digests, open_->name.digest) - digests.begin();
     if (slot == used_) {
-      PhaseRecord stretch{};
+      PhaseTotal stretch{};
       add_to(stretch);
       slot = make_room(stretch);
       if (slot == kMostPhases) {
         ++open_->unlisted;
         return;
       }
-      open_->unlisted += records_[slot]->count;
-      records_[slot]->begin(*open_);
+      open_->unlisted += records_[slot]->total.count;
+      records_[slot]->total = PhaseTotal::named_as(*open_);
       digests_[slot] = open_->name.digest;
     }
-    PhaseRecord& phase = *records_[slot];
+    PhaseTotal& phase = records_[slot]->total;
     add_to(phase);
-    ledger::publish(phase);
-    rises_[slot] = highest(phase, &PhaseRecord::Column::rise);
+    ledger::publish(*records_[slot]);
+    rises_[slot] = highest(phase, &PhaseTotal::Column::rise);
     if (is_fullest(phase)) fullest_ = slot;
   }
 
-  [[nodiscard]] bool is_fullest(const PhaseRecord& phase) const {
-    constexpr auto kPeak = &PhaseRecord::Column::peak;
-    return highest(phase, kPeak) > highest(*records_[fullest_], kPeak);
+  [[nodiscard]] bool is_fullest(const PhaseTotal& phase) const {
+    constexpr auto kPeak = &PhaseTotal::Column::peak;
+    return highest(phase, kPeak) > highest(records_[fullest_]->total, kPeak);
   }
 
   // A new slot, or that of the phase that rose least; kMostPhases if the stretch rose less still.
   // The phase with the highest peak always has a slot.
-  std::size_t make_room(const PhaseRecord& stretch) {
+  std::size_t make_room(const PhaseTotal& stretch) {
     if (used_ < kMostPhases) {
       records_[used_] = appender_.append<PhaseRecord>(lasting.writer, Need::kOrdinary);
       return records_[used_] == nullptr ? kMostPhases : used_++;
     }
-    const std::int64_t rise = highest(stretch, &PhaseRecord::Column::rise);
+    const std::int64_t rise = highest(stretch, &PhaseTotal::Column::rise);
     const bool must_stay = is_fullest(stretch);
     if (rise <= least_rise_ && !must_stay) return kMostPhases;
     std::size_t least = fullest_ == 0 ? 1 : 0;

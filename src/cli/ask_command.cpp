@@ -70,11 +70,10 @@ std::string ask(const std::string& run_name, Hello::Purpose purpose) {
 
 }  // namespace
 
-int report_running(int pid, bool as_json) {
-  const std::string answer = ask(find_run(pid), as_json ? Hello::kAskJson : Hello::kAskSummary);
+std::string ask_for_report(int pid, bool as_json) {
+  std::string answer = ask(find_run(pid), as_json ? Hello::kAskJson : Hello::kAskSummary);
   if (answer.empty()) no_answer(pid);
-  write_all(STDOUT_FILENO, answer);
-  return 0;
+  return answer;
 }
 
 int show_top(int pid, double interval_seconds, std::uint64_t frames) {

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cstdio>
 #include <exception>
-#include <filesystem>
 
 #include "base/options.h"
 #include "cli/commands.h"
 #include "config.h"
+#include "report/formats/formats.h"
 #include "report/text.h"
 
 // libmemwatch.so stays idle in a program that exports this.
@@ -48,11 +48,10 @@ void complain_of_options() {
   std::fputs(complaints.c_str(), stderr);
 }
 
-int show_report(const std::string& source, bool as_json) {
-  complain_of_options();
-  const auto pid = parse_count(source);
-  const bool is_pid = pid && *pid <= INT32_MAX && !std::filesystem::exists(source);
-  return is_pid ? report_running(static_cast<int>(*pid), as_json) : report_file(source, as_json);
+std::vector<std::string> format_names() {
+  std::vector<std::string> names;
+  for (const report::Format& format : report::format_table()) names.emplace_back(format.name);
+  return names;
 }
 
 // Where the command of `memwatch run` starts. Every flag of `run` takes a value, but for --help.
@@ -79,13 +78,23 @@ int dispatch(std::vector<std::string> words) {
   add_flags(*run);
 
   std::string source;
-  std::string format = "text";
+  std::string format;
+  std::string output;
   CLI::App* report =
       app.add_subcommand("report", "Show a saved report, or that of a running process");
   report->add_option("source", source, "A JSON report, - for standard input, or a process id")
       ->required();
-  report->add_option("--format", format, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  report->add_option("--format", format, "Default: that of the output's name, or text")
+      ->transform(CLI::IsMember(format_names(), CLI::ignore_case));
+  report->add_option("-o,--output", output, "Write to this file; Markdown is appended");
   add_flags(*report, {"MEMWATCH_TOP", "MEMWATCH_MIN_BYTES", "MEMWATCH_MAX_REPORTS"});
+
+  std::string old_report;
+  CLI::App* diff = app.add_subcommand("diff", "List the call sites that grew or shrank");
+  diff->add_option("old", old_report, "A JSON report")->required();
+  diff->add_option("new", source, "A later one")->required();
+  diff->add_option("--format", format, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  add_flags(*diff, {"MEMWATCH_TOP", "MEMWATCH_MIN_BYTES"});
 
   int pid = 0;
   double interval = 2;
@@ -110,11 +119,10 @@ int dispatch(std::vector<std::string> words) {
   }
   if (watch->parsed()) return watch_run(pid);
   if (run->parsed()) return run_command(command);
-  if (report->parsed()) return show_report(source, format == "json");
-  if (top->parsed()) {
-    complain_of_options();
-    return show_top(pid, interval, frames);
-  }
+  if (!app.get_subcommands().empty()) complain_of_options();
+  if (report->parsed()) return show_report(source, format, output);
+  if (diff->parsed()) return show_diff(old_report, source, format == "json");
+  if (top->parsed()) return show_top(pid, interval, frames);
   std::fputs(app.help().c_str(), stdout);
   return 0;
 }

@@ -1,7 +1,9 @@
 cli_sources += files(
   'alarms.cpp',
   'ask_command.cpp',
+  'diff_command.cpp',
   'event_printer.cpp',
+  'gatekeeper.cpp',
   'intake.cpp',
   'isolation.cpp',
   'kills.cpp',
@@ -14,6 +16,7 @@ cli_sources += files(
   'program_check.cpp',
   'report_command.cpp',
   'report_file.cpp',
+  'report_files.cpp',
   'reporter.cpp',
   'roster.cpp',
   'run_command.cpp',

@@ -6,31 +6,12 @@
 
 #include <utility>
 
-#include "base/output_path.h"
 #include "cli/process_handle.h"
 #include "report/text.h"
 
 namespace memwatch::cli {
-namespace {
 
 using report::printable;
-
-// The watcher has none of the root's descriptors above 2, as in MEMWATCH_JSON=>(jq .).
-std::string output_path(std::string_view pattern, int root_pid) {
-  if (pattern.empty()) return {};
-  TextBuffer<8 * kKiB> expanded;
-  expand_output_path(pattern, root_pid, environ, expanded);
-  const std::string_view path = expanded.view();
-  for (const std::string_view own : {"/dev/fd/", "/proc/self/fd/"}) {
-    if (!path.starts_with(own)) continue;
-    const std::string_view number = path.substr(own.size());
-    if (number == "1" || number == "2") return number == "1" ? "/dev/stdout" : "/dev/stderr";
-    return fmt::format("/proc/{}/fd/{}", root_pid, number);
-  }
-  return std::string(path);
-}
-
-}  // namespace
 
 void point_at_nothing(int descriptor) {
   const sys::Descriptor nothing(open("/dev/null", O_WRONLY));
@@ -38,29 +19,25 @@ void point_at_nothing(int descriptor) {
 }
 
 Outputs::Outputs(int root_pid)
-    : options(read_options(environ)), text(output_path(options.log, root_pid)) {
+    : options(read_options(environ)),
+      text(run_path(options.log, root_pid)),
+      files(options, root_pid, text) {
   TextBuffer<16 * kKiB> complaints;
   read_options(environ, &complaints);
   text.print_to_stderr(complaints.view());
-
-  const std::string json_path = output_path(options.json, root_pid);
-  if (!json_path.empty() && json.emplace(json_path, root_pid).was_taken()) {
-    text.print(fmt::format("memwatch: another run is writing {}; this one writes {}\n",
-                           printable(json_path), printable(json->path().string())));
-  }
-  if (json_path != "/dev/stdout" && output_path(options.log, root_pid) != "/dev/stdout") {
+  if (!files.use_stdout() && run_path(options.log, root_pid) != "/dev/stdout")
     point_at_nothing(STDOUT_FILENO);
-  }
 }
 
 void Outputs::check_files_of(const ledger::Header& process) {
   if (process.files_digest == 0 || process.files_digest == options.files_digest() ||
       std::exchange(warned_of_files, true))
     return;
-  text.print(fmt::format(
-      "memwatch: {}[{}] has another MEMWATCH_JSON or MEMWATCH_LOG than the run that it is in, and "
-      "that is ignored; set it where the run starts, or use `memwatch run`\n",
-      printable(field_text(process.name)), process.pid));
+  text.print(
+      fmt::format("memwatch: {}[{}] has another MEMWATCH_JSON, MEMWATCH_LOG or other output file "
+                  "than the run that it is in, and "
+                  "that is ignored; set it where the run starts, or use `memwatch run`\n",
+                  printable(field_text(process.name)), process.pid));
 }
 
 bool Outputs::is_last_writer_of_stderr(const ledger::Header& root, std::span<const int> pids) {

@@ -1,11 +1,10 @@
 // The run's options, and the places that they send reports to.
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "base/options.h"
-#include "cli/report_file.h"
+#include "cli/report_files.h"
 #include "cli/text_output.h"
 #include "ledger/layout.h"
 
@@ -29,7 +28,7 @@ struct Outputs {
   bool warned_of_files = false;
   Options options;
   TextOutput text;
-  std::optional<ReportFile> json;
+  ReportFiles files;
 };
 
 void point_at_nothing(int descriptor);

@@ -1,82 +1,62 @@
+// `memwatch report`: a saved or a running report, in any format.
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
+#include <map>
 #include <stdexcept>
+#include <system_error>
 
 #include "cli/commands.h"
-#include "cli/report_file.h"
-#include "report/render/alarm_text.h"
-#include "report/render/event_text.h"
+#include "cli/report_files.h"
+#include "report/formats/load_report.h"
 #include "report/render/json.h"
-#include "report/render/summary_text.h"
 #include "report/text.h"
 
 namespace memwatch::cli {
 namespace {
 
 using namespace report;
+namespace fs = std::filesystem;
 
-constexpr std::uint64_t kLargestReport = kGiB;
-
-std::string read_text(const std::string& path) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) throw std::invalid_argument("it is a folder");
-  const std::string too_large = "it is over " + size_text(kLargestReport);
-  if (std::filesystem::is_regular_file(path, ignored) &&
-      std::filesystem::file_size(path) > kLargestReport)
-    throw std::invalid_argument(too_large);
-  std::ifstream file(path == "-" ? "/dev/stdin" : path);
-  if (!file) throw std::invalid_argument(std::strerror(errno));
-  std::string text;
-  for (std::array<char, 64 * kKiB> chunk{}; file.read(chunk.data(), chunk.size()).gcount() != 0;) {
-    text.append(chunk.data(), file.gcount());
-    if (text.size() > kLargestReport) throw std::invalid_argument(too_large);
-  }
-  return text;
+std::string_view usual_format_of(const fs::path& file) {
+  const std::map<std::string, std::string_view> formats = {
+      {".json", "json"},   {".html", "html"}, {".htm", "html"}, {".md", "markdown"},
+      {".pprof", "pprof"}, {".pb", "pprof"},  {".gz", "pprof"}, {".folded", "folded"}};
+  const auto found = formats.find(file.extension());
+  return found == formats.end() ? "text" : found->second;
 }
 
-// The unresolved failures that came last, or if there are none, the last of the others.
-std::string failures_text(const Report& report, const Options& options) {
-  std::vector<std::pair<const Process*, const Failure*>> failures;
-  for (const Process& process : report.processes) {
-    for (const Failure& failure : process.failures) failures.emplace_back(&process, &failure);
-  }
-  std::ranges::stable_partition(
-      failures, [](auto& entry) { return entry.second->outcome != Outcome::kUnresolved; });
-  std::string text;
-  for (const auto& [process, failure] : std::span(failures).last(std::min<std::size_t>(
-           failures.size(), std::max<std::uint64_t>(options.max_reports, 1)))) {
-    text += failure_text(*process, *failure, options);
-  }
-  return text;
-}
-
-std::string whole_text(const Report& report, const Options& options) {
-  std::string text = failures_text(report, options);
-  for (const Alarm& alarm : report.alarms) text += alarm_text(alarm, options);
-  if (!report.complete)
-    text +=
-        "memwatch: this report is unfinished: the run is still going, or its watcher was killed "
-        "with it\n";
-  return text + summary_text(report, options);
+std::string rendered(const std::string& source, const Format& format) {
+  const Options options = read_options(environ);
+  const auto pid = parse_count(source);
+  if (!pid || *pid > INT32_MAX || fs::exists(source))
+    return format.render(load_report(source), options);
+  const bool as_text = format.name == "text";
+  const std::string answer = ask_for_report(static_cast<int>(*pid), !as_text);
+  return as_text ? answer : format.render(read_report(answer), options);
 }
 
 }  // namespace
 
-int report_file(const std::string& path, bool as_json) {
-  std::string text;
-  try {
-    const Report report = read_report(read_text(path));
-    text = as_json ? json_text(report) : whole_text(report, read_options(environ));
-  } catch (const std::exception& error) {
-    throw std::runtime_error(
-        printable(fmt::format("cannot read the report {}: {}", path, error.what())));
+int show_report(const std::string& source, const std::string& format_name,
+                const std::string& output) {
+  const Format& format = format_named(format_name.empty() ? usual_format_of(output) : format_name);
+  if (output.empty() || output == "-") {
+    if (format.is_binary && isatty(STDOUT_FILENO) != 0)
+      throw std::runtime_error(fmt::format("{} is not text; name a file with -o", format.name));
+    write_all(STDOUT_FILENO, rendered(source, format));
+    return 0;
   }
-  write_all(STDOUT_FILENO, text);
+  std::error_code ignored;
+  if (format.name != "json" && fs::equivalent(source, output, ignored))
+    throw std::runtime_error(printable(output) + " is the report itself; name another file");
+  const std::string contents = rendered(source, format);
+  try {
+    ReportFile(fs::absolute(output), mode_of(format)).write(contents);
+  } catch (const std::system_error& error) {
+    throw std::runtime_error(
+        fmt::format("cannot write {}: {}", printable(output), error.code().message()));
+  }
   return 0;
 }
 

@@ -1,6 +1,7 @@
-// A file that always holds one whole report.
+// A file that holds only whole reports, however many runs write to it.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -14,26 +15,33 @@ void write_all(int descriptor, std::string_view contents);
 
 class ReportFile {
  public:
-  // When another live run has the path, this one takes name.PID.json instead.
-  ReportFile(const std::filesystem::path& wanted, int root_pid);
+  enum class Mode : std::uint8_t { kReplace, kAppend };
+
+  ReportFile(const std::filesystem::path& wanted, Mode mode);
+
+  // For a run's life. False when another live run has the path; this one then has name.PID.json.
+  bool claim(int root_pid);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  [[nodiscard]] bool was_taken() const { return was_taken_; }
 
-  // False for a pipe or a device, which gets only the final report.
+  // False for a pipe, a device and a file that is appended to.
   [[nodiscard]] bool is_replaceable() const { return replaceable_; }
 
-  // By rename where possible, so that a reader never sees half of it. Throws std::system_error.
-  void write(std::string_view contents) const;
+  // By rename where possible, so that a reader never sees half of it, and otherwise under a lock,
+  // so that writers never mix. Returns whether it renamed. Throws std::system_error.
+  bool write(std::string_view contents) const;
 
   // For a write that was cut off.
   void discard_draft() const;
 
  private:
+  bool replace(std::string_view contents) const;
+  void write_in_place(std::string_view contents) const;
+
   std::filesystem::path path_;
+  Mode mode_;
   std::filesystem::path draft_;
   bool replaceable_ = true;
-  bool was_taken_ = false;
   sys::Descriptor claim_;
 };
 

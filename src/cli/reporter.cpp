@@ -3,12 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <system_error>
 #include <thread>
 #include <utility>
 
 #include "cli/event_printer.h"
+#include "report/compare/culprits.h"
 #include "report/render/alarm_text.h"
+#include "report/render/gate_text.h"
 #include "report/render/json.h"
 #include "report/render/summary_text.h"
 #include "report/render/text_layout.h"
@@ -19,6 +20,7 @@ namespace memwatch::cli {
 using namespace report;
 using namespace std::chrono_literals;
 using std::chrono::steady_clock;
+using Stage = ReportFiles::Stage;
 
 namespace {
 
@@ -41,45 +43,51 @@ void Reporter::publish(const RunState& run, Occasion occasion) {
   const Options& options = outputs_.options;
   const bool is_summary = occasion == Occasion::kSummary;
   if (is_summary) answers_.clear();
-  const bool writes_json = outputs_.json && (outputs_.json->is_replaceable() || is_summary);
+  const Stage stage = is_summary ? Stage::kFinal : Stage::kUpdate;
+  const bool gate_failed = is_summary && run.facts.gate && !run.facts.gate->passed();
   const bool any_evidence =
       std::ranges::any_of(run.processes, [](auto* process) { return !process->evidence.empty(); });
   const bool may_summarise =
       occasion == Occasion::kRequest ||
       (is_summary && options.summary == Summary::kRun && may_deserve_summary(run, options));
-  if (!writes_json && !may_summarise && !(is_summary && any_evidence)) return;
+  if (!outputs_.files.are_due(stage) && !may_summarise && !gate_failed &&
+      !(is_summary && any_evidence))
+    return;
 
   const int result = isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
     const std::string overdue =
         is_summary ? overdue_diagnosis(run.processes, symbolizer, options) : "";
-    const Report report = build_report(run, symbolizer);
+    const Report report = whole_report(run, symbolizer);
     const bool wanted = may_summarise && (!is_summary || deserves_summary(report, options));
     return [=, this, summary = occasion == Occasion::kUpdate ? "" : summary_text(report, options),
-            json = writes_json ? json_text(report) : ""] {
-      // The file first: whoever sees the summary may go on to read it.
-      const bool written = !writes_json || write_json(json);
+            gate = gate_failed || (is_summary && wanted) ? report.gate : std::nullopt,
+            pages = outputs_.files.render(report, stage)] {
+      // The files first: whoever sees the summary may go on to read them.
+      const bool written = outputs_.files.write(pages);
       outputs_.text.print(overdue + (wanted ? summary : ""));
       if (!written && is_summary && (!wanted || outputs_.text.has_log()))
         outputs_.text.print_to_stderr(summary);
+      if (gate) print_gate(*gate);
       return 0;
     };
   });
-  if (result < 0 && may_summarise)
+  if (result >= 0) return;
+  if (may_summarise)
     outputs_.text.print("memwatch: the watcher has no memory left to write the summary\n");
+  if (gate_failed) print_gate(*run.facts.gate);
 }
 
-bool Reporter::write_json(const std::string& json) {
-  if (!outputs_.json) return true;
-  try {
-    outputs_.json->write(json);
-    return true;
-  } catch (const std::system_error& error) {
-    if (std::exchange(json_failed_, true)) return false;
-    outputs_.text.print_to_stderr(fmt::format(
-        "memwatch: cannot write MEMWATCH_JSON file {}: {}; the summary goes to stderr\n",
-        printable(outputs_.json->path().string()), error.code().message()));
-    return false;
-  }
+Report Reporter::whole_report(const RunState& run, Symbolizer& symbolizer) const {
+  Report report = build_report(run, symbolizer);
+  name_culprits(report, gatekeeper_.baseline());
+  return report;
+}
+
+void Reporter::print_gate(const Gate& gate) {
+  const std::string text = gate_text(gate, outputs_.options);
+  outputs_.text.print(text);
+  // Whoever sees the status must also see the reason.
+  if (!gate.passed() && outputs_.text.has_log()) outputs_.text.print_to_stderr(text);
 }
 
 void Reporter::print_process_summary(const RunState& run) {
@@ -96,16 +104,16 @@ void Reporter::print_process_summary(const RunState& run) {
 }
 
 void Reporter::start_file(const RunState& run) {
-  if (!outputs_.json || !outputs_.json->is_replaceable()) return;
+  if (!outputs_.files.are_due(Stage::kUpdate)) return;
   Symbolizer addresses(Detail::kAddresses);
   Report report = build_report(run, addresses);
   report.notes = {"the run has only just started"};
   for (Process& process : report.processes) process.sites.clear();
-  write_json(json_text(report));
+  outputs_.files.write(outputs_.files.render(report, Stage::kUpdate));
 }
 
 bool Reporter::file_is_due() {
-  return outputs_.json && refresh_ == nullptr &&
+  return outputs_.files.are_due(Stage::kRoutine) && refresh_ == nullptr &&
          steady_clock::now() - refresh_started_ >
              std::max<steady_clock::duration>(1s, 50 * refresh_took_);
 }
@@ -118,11 +126,13 @@ bool Reporter::refresh_file(const RunState& run) {
 
 void Reporter::start_refresh(const RunState& run, const PendingAlarm* warning) {
   stop_refresh();
-  const bool writes_json = outputs_.json && outputs_.json->is_replaceable() && !json_failed_;
+  // A warning may be the last word before a kill of the whole cgroup.
+  const Stage stage = warning == nullptr ? Stage::kRoutine : Stage::kUpdate;
+  const bool writes_files = outputs_.files.are_due(stage);
   refresh_started_ = steady_clock::now();
   preparing_at_bytes_ =
       warning == nullptr || !warning->alarm.limit ? 0 : warning->alarm.limit->used_bytes;
-  if (!writes_json && warning == nullptr) return;
+  if (!writes_files && warning == nullptr) return;
   refresh_ = std::make_unique<Background>([&](int pipe) {
     if (warning != nullptr) {
       isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
@@ -133,10 +143,10 @@ void Reporter::start_refresh(const RunState& run, const PendingAlarm* warning) {
       });
     }
     close(pipe);
-    if (!writes_json) return;
+    if (!writes_files) return;
     isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
-      return [this, json = json_text(build_report(run, symbolizer))] {
-        return write_json(json) ? 0 : 1;
+      return [this, pages = outputs_.files.render(whole_report(run, symbolizer), stage)] {
+        return outputs_.files.write(pages) ? 0 : 1;
       };
     });
   });
@@ -145,7 +155,7 @@ void Reporter::start_refresh(const RunState& run, const PendingAlarm* warning) {
 void Reporter::stop_refresh() {
   if (refresh_ == nullptr) return;
   refresh_.reset();
-  if (outputs_.json) outputs_.json->discard_draft();
+  outputs_.files.discard_drafts();
 }
 
 void Reporter::collect_background_work() {
@@ -202,7 +212,7 @@ void Reporter::answer(const Query& query, const RunState& run, const PendingAlar
       const std::string text = query.purpose == ledger::Hello::kAskHolders
                                    ? alarm_text(resolve(status, symbolizer), options)
                                : query.purpose == ledger::Hello::kAskJson
-                                   ? json_text(build_report(run, symbolizer))
+                                   ? json_text(whole_report(run, symbolizer))
                                    : summary_text(build_report(run, symbolizer), options);
       return [&query, text] {
         write_all(query.answer.get(), text);

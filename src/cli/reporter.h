@@ -1,4 +1,4 @@
-// Summaries, alarms and the JSON file: what is printed and written, and when.
+// Summaries, alarms and report files: what is printed and written, and when.
 #pragma once
 
 #include <chrono>
@@ -7,10 +7,10 @@
 #include <memory>
 #include <string>
 
+#include "cli/gatekeeper.h"
 #include "cli/intake.h"
 #include "cli/isolation.h"
 #include "cli/outputs.h"
-#include "cli/shared_value.h"
 #include "report/report_builder.h"
 
 namespace memwatch::cli {
@@ -20,10 +20,10 @@ class Reporter {
   using RunState = report::RunState;
   using PendingAlarm = report::PendingAlarm;
 
-  Reporter(Outputs& outputs, const Isolation& isolation)
-      : outputs_(outputs), isolation_(isolation) {}
+  Reporter(Outputs& outputs, const Isolation& isolation, const Gatekeeper& gatekeeper)
+      : outputs_(outputs), isolation_(isolation), gatekeeper_(gatekeeper) {}
 
-  // Each of these also writes the JSON file.
+  // Each of these also writes the files.
   void print_requested_report(const RunState& run) { publish(run, Occasion::kRequest); }
   void print_summary(const RunState& run) { publish(run, Occasion::kSummary); }
   void write_file(const RunState& run) { publish(run, Occasion::kUpdate); }
@@ -59,12 +59,13 @@ class Reporter {
   enum class Occasion : std::uint8_t { kUpdate, kRequest, kSummary };
 
   void publish(const RunState& run, Occasion occasion);
-  bool write_json(const std::string& json);
+  report::Report whole_report(const RunState& run, report::Symbolizer& symbolizer) const;
+  void print_gate(const report::Gate& gate);
   void start_refresh(const RunState& run, const PendingAlarm* warning);
 
   Outputs& outputs_;
   const Isolation& isolation_;
-  bool& json_failed_ = make_shared_with_children<bool>();
+  const Gatekeeper& gatekeeper_;
   std::unique_ptr<Background> refresh_;
   std::chrono::steady_clock::time_point refresh_started_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::duration refresh_took_{};

@@ -19,6 +19,7 @@
 #include "ledger/writer.h"
 #include "report/kernel_files.h"
 #include "report/text.h"
+#include "run/gate_status.h"
 #include "run/membership.h"
 
 namespace memwatch::cli {
@@ -99,7 +100,7 @@ void add_preload(const fs::path& library, bool wanted) {
   }
 }
 
-using Variable = std::array<char, 80>;
+using Variable = run::Membership::Variable;
 
 // Waits until the run exists, since the watcher must be told this process's id first.
 [[noreturn]] void become_root(const std::string& program, std::vector<const char*> words,
@@ -175,7 +176,11 @@ int run_command(const std::vector<std::string>& command) {
   const int status = wait_for(root, signals);
   membership.report_end(root, status);
   waitpid(root, nullptr, 0);
-  return mirror(status);
+  if (status != 0) return mirror(status);
+  TextBuffer<256> complaint;
+  const auto failure = run::gate_status(membership, read_options(environ), complaint);
+  std::fputs(complaint.c_str(), stderr);
+  return failure.value_or(0);
 }
 
 }  // namespace memwatch::cli

@@ -27,8 +27,9 @@ Watcher::Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<LedgerFile>
       intake_(run, root_pid, std::move(root_ledger)),
       roster_(root_pid),
       outputs_(root_pid),
+      gatekeeper_(run, outputs_, root_pid),
       events_(outputs_, isolation_),
-      reporter_(outputs_, isolation_),
+      reporter_(outputs_, isolation_, gatekeeper_),
       monitor_(outputs_.options),
       alarms_(outputs_.options, roster_, monitor_, reporter_) {
   utsname names{};
@@ -36,10 +37,11 @@ Watcher::Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<LedgerFile>
   facts_.host = names.nodename;
   facts_.rank = find_rank(environ);
   facts_.sample_bytes = outputs_.options.sample;
-  facts_.started_at = std::chrono::system_clock::now();
+  facts_.started_at = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   // The paths are absolute by now, and the program may want to unmount its directory.
   static_cast<void>(chdir("/") == 0);
   intake_.start_thread();
+  gatekeeper_.read_baseline();
 }
 
 void Watcher::run() {
@@ -201,10 +203,11 @@ void Watcher::release_streams() {
 void Watcher::publish() {
   if (std::exchange(report_requested_, false)) reporter_.print_requested_report(state());
   if (!summarised_ && roster_.root_end().kind != End::kRunning) {
+    facts_.gate = gatekeeper_.decide(state());
     reporter_.print_summary(state());
     summarised_ = true;
     // Before the root is let go, so that whatever runs next finds the streams and the file free.
-    if (is_over_) outputs_.json.reset();
+    if (is_over_) outputs_.files.close();
     release_streams();
   } else if (is_over_) {
     reporter_.write_file(state());

@@ -8,6 +8,7 @@
 
 #include "cli/alarms.h"
 #include "cli/event_printer.h"
+#include "cli/gatekeeper.h"
 #include "cli/intake.h"
 #include "cli/launches.h"
 #include "cli/pressure_monitor.h"
@@ -53,6 +54,7 @@ class Watcher {
   Roster roster_;
   Launches launches_;
   Outputs outputs_;
+  Gatekeeper gatekeeper_;
   Isolation isolation_;
   EventPrinter events_;
   Reporter reporter_;

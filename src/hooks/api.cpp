@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "capture/phases.h"
 #include "capture/process.h"
 #include "hooks/hook.h"
 #include "run/own_ledger.h"
@@ -29,6 +30,8 @@ extern "C" {
 
 MEMWATCH_EXPORT memwatch_read_totals_function memwatch_read_totals;
 MEMWATCH_EXPORT memwatch_print_report_function memwatch_print_report;
+// The header's own function has this name, and ctypes must find it too.
+MEMWATCH_EXPORT memwatch_mark_function exported_mark asm("memwatch_mark");
 
 int memwatch_read_totals(const char* space_name, memwatch_totals* totals, size_t size) {
   if (space_name == nullptr || totals == nullptr || !capture::ensure_started()) return 0;
@@ -47,6 +50,10 @@ int memwatch_print_report() {
   if (!capture::ensure_started()) return 0;
   capture::request_report();
   return 1;
+}
+
+int exported_mark(const char* name) {
+  return capture::ensure_started() && capture::mark_phase(name == nullptr ? "" : name) ? 1 : 0;
 }
 
 }  // extern "C"

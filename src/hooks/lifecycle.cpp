@@ -8,6 +8,7 @@
 #include "capture/process.h"
 #include "hooks/hook.h"
 #include "hooks/next_allocator.h"
+#include "run/gate_status.h"
 
 namespace memwatch::hooks {
 namespace {
@@ -16,32 +17,58 @@ constinit Next<void(int)> next_exit_now("_exit");
 constinit Next<void(int)> next_quick_exit("quick_exit");
 constinit std::atomic<int> quick_exit_status{0};
 
+// Of a process that had no memory to start with, and so cannot know whether it is a root.
+constinit int unstarted_pid = 0;
+
+// Returns the status to end with. `memwatch run` applies the gate itself.
+int end_process(int status) {
+  capture::end_process(status);
+  const run::Membership& membership = capture::lasting.membership;
+  const bool is_root = membership.is_root() && capture::is_own_process();
+  const bool is_supervised = membership.page() != nullptr && membership.page()->supervised != 0;
+  if ((status & 0xff) != 0 || is_supervised || !(is_root || unstarted_pid == sys::process_id()))
+    return status;
+  TextBuffer<256> complaint;
+  const auto failure = run::gate_status(membership, capture::lasting.options, complaint);
+  if (!complaint.view().empty()) capture::lasting.output.write(complaint.view());
+  return failure.value_or(status);
+}
+
+// glibc lets a handler exit again: the remaining handlers run, and the later status counts.
 void after_exit_handlers(int status, void* /*unused*/) {
   // glibc's fcloseall is the flush that exit is about to do, and closes no descriptor. Doing it
   // now puts the program's last output before the summary.
   if (capture::is_own_process() && capture::lasting.membership.is_root()) fcloseall();
-  capture::end_process(status);
+  if (const int last_status = end_process(status); last_status != status) std::exit(last_status);
 }
 
-void after_quick_exit_handlers() { capture::end_process(quick_exit_status.load()); }
+void after_quick_exit_handlers() {
+  const int status = quick_exit_status.load();
+  if (const int last_status = end_process(status); last_status != status)
+    next_quick_exit(last_status);
+}
 
 // Handlers run last to first, and this comes before the one that runs every destructor.
 [[gnu::constructor]] void on_load(int count, char** arguments) {
   const sys::ErrnoKept errno_kept;
-  if (!capture::ensure_started()) return;
+  const bool started = capture::ensure_started();
+  if (!started && !capture::lasting.options.has_gate()) return;
+  on_exit(after_exit_handlers, nullptr);
+  std::at_quick_exit(after_quick_exit_handlers);
+  if (!started) {
+    unstarted_pid = sys::process_id();
+    return;
+  }
   capture::announce_process({arguments, static_cast<std::size_t>(count)});
   pthread_atfork([] { capture::lasting.membership.before_fork(); }, nullptr,
                  [] {
                    capture::restart_in_child();
                    capture::lasting.membership.after_fork_in_child();
                  });
-  on_exit(after_exit_handlers, nullptr);
-  std::at_quick_exit(after_quick_exit_handlers);
 }
 
 [[noreturn]] void exit_now(int status) {
-  capture::end_process(status);
-  next_exit_now(status);
+  next_exit_now(end_process(status));
   __builtin_unreachable();
 }
 

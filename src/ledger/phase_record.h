@@ -26,9 +26,7 @@ struct OpenPhaseRecord {
 };
 
 // The stretches of one name that have ended.
-struct PhaseRecord {
-  static constexpr RecordKind kKind = RecordKind::kPhase;
-
+struct PhaseTotal {
   struct Column {
     Space space;
     std::int64_t peak;
@@ -36,7 +34,6 @@ struct PhaseRecord {
     std::int64_t kept;
   };
 
-  RecordHeader header;
   std::uint64_t ordinal;  // That of the first stretch.
   std::uint64_t count;
   PhaseName name;
@@ -44,12 +41,8 @@ struct PhaseRecord {
   // fullest cache.
   std::array<Column, index_of(Space::kFirstDevice) + 2> columns;
 
-  // Empties the record, for the open phase's name.
-  void begin(const OpenPhaseRecord& open) {
-    ordinal = open.ordinal;
-    count = 0;
-    name = open.name;
-    columns = {};
+  static PhaseTotal named_as(const OpenPhaseRecord& open) {
+    return {open.ordinal, 0, open.name, {}};
   }
 
   // Ends a stretch. live_in(space) gives the bytes that are live now.
@@ -69,6 +62,12 @@ struct PhaseRecord {
       column.kept += live - start;
     }
   }
+};
+
+struct PhaseRecord {
+  static constexpr RecordKind kKind = RecordKind::kPhase;
+  RecordHeader header;
+  PhaseTotal total;
 };
 
 }  // namespace memwatch::ledger

@@ -4,6 +4,7 @@ report_sources += files(
   'kernel_files.cpp',
   'ledger_file.cpp',
   'model.cpp',
+  'phase_builder.cpp',
   'process_builder.cpp',
   'report_builder.cpp',
   'snapshot.cpp',

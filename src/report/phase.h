@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "report/site.h"
@@ -18,6 +19,9 @@ struct PhaseUsage {
 
 // Stretches with one name are one phase: the highest peak and rise, and the sum of what they kept.
 struct Phase {
+  // Before the first mark, and after one with no name.
+  static constexpr std::string_view kUnmarked = "(unmarked)";
+
   std::string name;
   std::uint64_t count = 0;
   bool is_last = false;  // The process is in it, or ended in it.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/command_line.h"
+#include "report/phase_builder.h"
 #include "report/process_builder.h"
 #include "report/text.h"
 
@@ -47,25 +48,14 @@ void note_blind_spots(const WatchedProcess& watched, const Process& process,
 }
 
 void note_unwatched_programs(Report& report) {
-  constexpr std::size_t kNamesListed = 5;
-  std::string names;
-  std::size_t listed = 0;
-  for (const auto& [name, count] : report.unwatched_programs) {
-    if (listed++ == kNamesListed) {
-      names += fmt::format(" and {} more", report.unwatched_programs.size() - kNamesListed);
-      break;
-    }
-    names += fmt::format("{}{}{}", listed == 1 ? "" : ", ", printable(name),
-                         count == 1 ? "" : fmt::format(" ({} times)", count_text(count)));
-  }
   if (report.ran_out_of_descriptors) {
     report.notes.push_back(
         "some processes were not watched: the watcher needs two descriptors for each, and reached "
         "the hard ulimit -n");
-  } else if (listed != 0) {
+  } else if (!report.unwatched_programs.empty()) {
     report.notes.push_back(fmt::format(
         "not watched: {}: static, set-id, sanitized, sandboxed, or started without LD_PRELOAD",
-        names));
+        unwatched_names(report)));
   }
 }
 
@@ -83,7 +73,44 @@ void raise_to_run_peaks(std::map<Space, SpaceUsage>& memory, const ledger::Gauge
   }
 }
 
+// A process that replaced its program is still one process.
+std::uint64_t count_processes(const RunState& run) {
+  std::uint64_t count = std::ranges::count_if(
+      run.processes, [](const WatchedProcess* watched) { return watched->end.kind != End::kExec; });
+  for (const auto& [name, group] : run.facts.other_processes) count += group.count;
+  return count;
+}
+
+// Completes the sum over the listed processes.
+void add_rest_of_run(std::map<Space, SpaceUsage>& memory, const RunState& run) {
+  for (const auto& [name, group] : run.facts.other_processes) accumulate(memory, group.memory);
+  if (count_processes(run) > 1) raise_to_run_peaks(memory, run.gauges);
+}
+
 }  // namespace
+
+std::map<Space, SpaceUsage> run_memory(const RunState& run) {
+  std::map<Space, SpaceUsage> memory;
+  for (const WatchedProcess* watched : run.processes)
+    accumulate(memory, take_snapshot(watched->ledger->view()).memory);
+  add_rest_of_run(memory, run);
+  return memory;
+}
+
+std::string unwatched_names(const RunFacts& facts) {
+  constexpr std::size_t kNamesListed = 5;
+  std::string names;
+  std::size_t listed = 0;
+  for (const auto& [name, count] : facts.unwatched_programs) {
+    if (listed++ == kNamesListed) {
+      names += fmt::format(" and {} more", facts.unwatched_programs.size() - kNamesListed);
+      break;
+    }
+    names += fmt::format("{}{}{}", listed == 1 ? "" : ", ", printable(name),
+                         count == 1 ? "" : fmt::format(" ({} times)", count_text(count)));
+  }
+  return names;
+}
 
 Report build_report(const RunState& run, Symbolizer& symbolizer) {
   const RunFacts& facts = run.facts;
@@ -98,19 +125,14 @@ Report build_report(const RunState& run, Symbolizer& symbolizer) {
   });
 
   for (const WatchedProcess* watched : run.processes) {
-    const Process& process =
-        report.processes.emplace_back(ProcessBuilder(*watched, symbolizer).whole());
+    Process& process = report.processes.emplace_back(ProcessBuilder(*watched, symbolizer).whole());
+    process.phases = read_phases(watched->ledger->view(), process.memory);
     accumulate(report.memory, process.memory);
     for (const std::string& note : process.devices.notes) add_note(report.notes, note);
     note_blind_spots(*watched, process, report.notes);
-    // A process that replaced its program is still one process.
-    if (process.end.kind != End::kExec) ++report.process_count;
   }
-  for (const auto& [name, group] : facts.other_processes) {
-    accumulate(report.memory, group.memory);
-    report.process_count += group.count;
-  }
-  if (report.process_count > 1) raise_to_run_peaks(report.memory, run.gauges);
+  report.process_count = count_processes(run);
+  add_rest_of_run(report.memory, run);
   std::ranges::move(symbolizer.notes(), std::back_inserter(report.notes));
   return report;
 }

@@ -18,6 +18,12 @@ struct RunState {
   std::span<const PendingAlarm> alarms;
 };
 
+// Sums over the run; peaks are those of one moment. It needs no symbols.
+std::map<Space, SpaceUsage> run_memory(const RunState& run);
+
+// "ldconfig (2 times), go", cut short if there are many.
+std::string unwatched_names(const RunFacts& facts);
+
 Report build_report(const RunState& run, Symbolizer& symbolizer);
 
 }  // namespace memwatch::report

@@ -5,6 +5,7 @@
 
 #include "report/render/alarm_text.h"
 #include "report/render/event_text.h"
+#include "report/render/gate_text.h"
 #include "report/render/summary_text.h"
 
 namespace memwatch::report {
@@ -47,6 +48,10 @@ std::vector<Finding> findings_before_summary(const Report& report, const Options
 
 std::vector<Finding> findings_of(const Report& report, const Options& options) {
   std::vector<Finding> findings = findings_before_summary(report, options);
+  if (report.gate) {
+    findings.push_back({report.gate->passed() ? Finding::kGood : Finding::kFault,
+                        gate_text(*report.gate, options)});
+  }
   std::ranges::stable_sort(findings, {}, &Finding::tone);
   return findings;
 }
@@ -54,7 +59,8 @@ std::vector<Finding> findings_of(const Report& report, const Options& options) {
 std::string whole_text(const Report& report, const Options& options) {
   std::string text;
   for (const Finding& finding : findings_before_summary(report, options)) text += finding.text;
-  return text + summary_text(report, options);
+  text += summary_text(report, options);
+  return report.gate ? text + gate_text(*report.gate, options) : text;
 }
 
 }  // namespace memwatch::report

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "report/cluster/rank_text.h"
+#include "report/render/phases_text.h"
 #include "report/render/processes_text.h"
 #include "report/render/site_table_text.h"
 #include "report/render/text_layout.h"
@@ -169,7 +170,7 @@ std::string outcome_text(const Report& report) {
 std::string summary_text(const Report& report, const Options& options) {
   std::string out = headline(report) + totals_lines(report) + failure_lines(report) +
                     large_allocation_lines(report) + kill_lines(report) + rank_lines(report) +
-                    resident_lines(report) + process_lines(report);
+                    resident_lines(report) + process_lines(report) + phase_tables(report, options);
   std::string notes;
   for (const std::string& note : report.notes) notes += labelled("note", printable(note));
   // Unless the user has said how many sites to list, the tables give way to keep the whole short.

@@ -1,0 +1,118 @@
+#include "report/compare/gate_checks.h"
+
+#include <algorithm>
+
+#include "report/text.h"
+
+namespace memwatch::report {
+namespace {
+
+using Memory = std::map<Space, SpaceUsage>;
+
+void check_budget(const Budget& budget, Memory memory, std::uint64_t peak_rss_bytes, Gate& gate) {
+  const auto check = [&](GateCheck::Measure measure, Space space, std::uint64_t value,
+                         std::uint64_t allowed) {
+    if (allowed != kNever) gate.checks.push_back({measure, space, value, allowed, {}, {}});
+  };
+  const auto check_peak = [&](Space space, std::uint64_t allowed) {
+    check(GateCheck::kPeak, space, memory[space].all.peak_bytes, allowed);
+  };
+  Space fullest_device = Space::kFirstDevice;
+  std::uint64_t device_peak = 0;
+  for (const auto& [space, usage] : memory) {
+    if (!is_device(space) || usage.all.peak_bytes <= device_peak) continue;
+    fullest_device = space;
+    device_peak = usage.all.peak_bytes;
+  }
+  check_peak(Space::kHeap, budget.heap);
+  check_peak(Space::kMapped, budget.mapped);
+  check_peak(Space::kPinned, budget.pinned);
+  check_peak(fullest_device, budget.cuda);
+  const Usage& heap = memory[Space::kHeap].all;
+  check(GateCheck::kLive, Space::kHeap, heap.live_bytes, budget.live);
+  check(GateCheck::kAllocations, Space::kHeap, heap.allocations, budget.allocations);
+  if (peak_rss_bytes != 0) {
+    check(GateCheck::kRss, Space::kHeap, peak_rss_bytes, budget.rss);
+  } else if (budget.rss != kNever) {
+    gate.unchecked.emplace_back("the rss budget: /proc gave no resident size");
+  }
+}
+
+void check_baseline(const Profile& baseline, const Memory& memory, Amount tolerance, Gate& gate) {
+  for (const auto& [space, usage] : memory) {
+    const std::uint64_t old_peak = baseline.usage_in(space).peak_bytes;
+    // Runtimes map whole arenas and stacks, and one more of them is no regression in a large heap.
+    const std::uint64_t scale = std::max(
+        old_peak, space == Space::kMapped ? baseline.usage_in(Space::kHeap).peak_bytes : 0);
+    const long double allowed =
+        static_cast<long double>(old_peak) + tolerance.bytes +
+        static_cast<std::uint64_t>(std::min(tolerance.share * static_cast<double>(scale), 0x1p63));
+    gate.checks.push_back({GateCheck::kPeak,
+                           space,
+                           usage.all.peak_bytes,
+                           allowed < kNever ? static_cast<std::uint64_t>(allowed) : kNever,
+                           old_peak,
+                           {}});
+  }
+}
+
+// Whether a process that was not watched was by far the largest. The kernel counts its peak RSS
+// with those of the others.
+bool has_unexplained_rss(const RunState& run, const Memory& memory) {
+  constexpr std::uint64_t kLibrariesAndStacks = 16 * kMiB;
+  std::uint64_t explained = 0;
+  for (const auto& [space, usage] : memory) explained += is_host(space) ? usage.all.peak_bytes : 0;
+  for (const WatchedProcess* process : run.processes)
+    explained = std::max(explained, process->peak_rss_bytes);
+  return run.facts.peak_rss_bytes > explained + explained / 4 + kLibrariesAndStacks;
+}
+
+// Whatever would let a run pass on figures that are too low.
+void note_blind_spots(const RunState& run, const Memory& memory, bool needs_cuda, Gate& gate) {
+  const auto add = [&](const std::string& reason) {
+    constexpr std::size_t kMostReasons = 5;
+    if (gate.unchecked.size() < kMostReasons && std::ranges::count(gate.unchecked, reason) == 0)
+      gate.unchecked.push_back(reason);
+  };
+  bool root_was_watched = true;
+  for (const WatchedProcess* process : run.processes) {
+    const ledger::Header& header = process->ledger->header();
+    if (process->pid == run.processes[0]->pid && !process->unwatched_program().empty()) {
+      add(process->name() + " could not be watched");
+      root_was_watched = false;
+    }
+    if (header.allocator == ledger::Allocator::kUnseen)
+      add(fmt::format("the heap of {} was not seen", process->name()));
+    if (header.lost_blocks.get() != 0)
+      add(fmt::format("memwatch had no memory to record all of {}", process->name()));
+    if (needs_cuda && header.watches_cuda == 0)
+      add("CUDA was not watched: MEMWATCH_CUDA is off, or memwatch was built without it");
+  }
+  if (run.facts.ran_out_of_descriptors) add("the watcher had no descriptors for some processes");
+  if (run.facts.unwatched_programs.empty() || !root_was_watched) return;
+  if (has_unexplained_rss(run, memory)) {
+    add(fmt::format("the largest process, with {} resident, was not watched",
+                    size_text(run.facts.peak_rss_bytes)));
+  }
+  gate.notes.push_back("not watched, so not counted: " + unwatched_names(run.facts));
+}
+
+}  // namespace
+
+Gate check_gate(const RunState& run, const Options& options, const Profile* baseline) {
+  Gate gate;
+  const Memory memory = run_memory(run);
+  bool needs_cuda = false;
+  if (options.budget) {
+    check_budget(*options.budget, memory, run.facts.peak_rss_bytes, gate);
+    needs_cuda = options.budget->cuda != kNever || options.budget->pinned != kNever;
+  }
+  if (baseline != nullptr) {
+    check_baseline(*baseline, memory, options.tolerance, gate);
+    needs_cuda |= is_cuda(baseline->memory.rbegin()->first);
+  }
+  note_blind_spots(run, memory, needs_cuda, gate);
+  return gate;
+}
+
+}  // namespace memwatch::report

@@ -9,7 +9,7 @@ catch_main = static_library('catch_main', 'main.cpp', dependencies: catch2, over
 
 unit = executable(
   'unit',
-  ['base_test.cpp', 'pressure_test.cpp', 'report_test.cpp', 'tables_test.cpp'],
+  ['base_test.cpp', 'pressure_test.cpp', 'report_test.cpp', 'size_list_test.cpp', 'tables_test.cpp'],
   dependencies: [catch2, report],
   link_with: [catch_main, capture],
   override_options: quick,

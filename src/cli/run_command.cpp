@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -118,10 +119,17 @@ using Variable = run::Membership::Variable;
   _exit(error == ENOENT ? kNotFound : kCannotRun);
 }
 
+// Of the root and the children that it waited for. The root stays a zombie.
+std::uint64_t peak_rss_of(pid_t root) {
+  siginfo_t info{};
+  rusage usage{};
+  sys::call(SYS_waitid, P_PID, root, &info, WEXITED | WNOWAIT, &usage);
+  return static_cast<std::uint64_t>(usage.ru_maxrss) * kKiB;
+}
+
 // The root starts as a ledger with no allocations, which stands until its program joins.
-Variable start_run(run::Membership& membership, pid_t root, std::span<const char* const> words,
-                   const fs::path& library) {
-  static ledger::Writer writer;
+Variable start_run(run::Membership& membership, ledger::Writer& writer, pid_t root,
+                   std::span<const char* const> words, const fs::path& library) {
   const sys::Descriptor file = writer.open();
   Variable variable{};
   ledger::Header* header = writer.header();
@@ -167,13 +175,15 @@ int run_command(const std::vector<std::string>& command) {
 
   // If no run can be started from here, the library starts one, or reports alone.
   run::Membership membership;
-  const Variable variable = start_run(membership, root, words, library);
+  static ledger::Writer writer;
+  const Variable variable = start_run(membership, writer, root, words, library);
   static_cast<void>(write(ends[1], variable.data(), variable.size()) < 0);
   // The command's pipes and locks must end when it closes them.
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
   sys::close_from(STDERR_FILENO + 1);
   const int status = wait_for(root, signals);
+  if (writer.header() != nullptr) writer.header()->children_peak_rss.set(peak_rss_of(root));
   membership.report_end(root, status);
   waitpid(root, nullptr, 0);
   if (status != 0) return mirror(status);

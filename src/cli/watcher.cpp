@@ -115,13 +115,24 @@ void Watcher::catch_up() {
       if (std::exchange(root_joined_, true) && header.forked == 0) launches_.settled(header.pid);
       roster_.join(change);
       outputs_.check_files_of(header);
-    } else if (change.end->kind == End::kUnknown &&
-               (change.pid != root_pid_ || run_.supervised != 0)) {
+    } else if (needs_parent(change)) {
       unsure_ends_.push_back(change);
     } else {
       finish(change);
     }
   }
+}
+
+// The root is static, or made the system call itself, so it did not wait to be looked at.
+bool Watcher::is_unannounced_exit(const Change& change) const {
+  return change.pid == root_pid_ && change.end && change.end->kind == End::kExit &&
+         change.ledger->header().exited.load() == 0;
+}
+
+bool Watcher::needs_parent(const Change& change) const {
+  if (change.pid == root_pid_ && run_.supervised == 0) return false;
+  return (change.end && change.end->kind == End::kUnknown) ||
+         (is_unannounced_exit(change) && roster_.first_header().children_peak_rss.get() == 0);
 }
 
 void Watcher::settle_ends(std::map<int, End> heard) {
@@ -173,6 +184,12 @@ void Watcher::finish(const Change& change) {
   if (process == nullptr || !change.end) return;
   End end = *change.end;
   facts_.peak_rss_bytes = std::max(facts_.peak_rss_bytes, process->peak_rss_bytes);
+  if (is_unannounced_exit(change)) {
+    // `memwatch run` leaves the kernel's figure in the ledger that it made.
+    const std::uint64_t peak = roster_.first_header().children_peak_rss.get();
+    facts_.peak_rss_bytes = std::max(facts_.peak_rss_bytes, peak);
+    facts_.peak_rss_is_lower_bound = peak == 0;
+  }
   if (end.is_alarming() || end.kind == End::kUnknown)
     end = alarms_.report_kill(process, change.ledger->header().pid, process->name(), end);
   file_is_stale_ |= end.is_alarming();
@@ -230,7 +247,7 @@ RunState Watcher::state() {
   facts_.command = roster_.command();
   facts_.end = roster_.root_end();
   facts_.complete = facts_.end.kind != End::kRunning;
-  facts_.peak_rss_is_lower_bound = facts_.complete && facts_.end.kind != End::kExit;
+  facts_.peak_rss_is_lower_bound |= facts_.complete && facts_.end.kind != End::kExit;
   facts_.other_processes = roster_.folded();
   facts_.unwatched_programs = launches_.unwatched();
   facts_.ran_out_of_descriptors = intake_.ran_out_of_descriptors();

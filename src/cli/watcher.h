@@ -37,6 +37,8 @@ class Watcher {
   void take_turn();
   std::map<int, report::End> read_notices();
   void catch_up();
+  [[nodiscard]] bool is_unannounced_exit(const Change& change) const;
+  [[nodiscard]] bool needs_parent(const Change& change) const;
   void settle_ends(std::map<int, report::End> heard);
   std::vector<Question> hear_questions();
   void notice_exits(const std::vector<Question>& questions);
@@ -62,7 +64,7 @@ class Watcher {
   Alarms alarms_;
 
   report::RunFacts facts_;
-  // Ends whose status the kernel did not give, while the parent's wait may still.
+  // Ends whose status or peak RSS the kernel did not give, while the parent's wait may still.
   std::vector<Change> unsure_ends_;
   bool root_joined_ = false;
   bool file_started_ = false;

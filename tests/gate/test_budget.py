@@ -74,6 +74,15 @@ def test_a_program_that_bypasses_libc_needs_memwatch_run(watch, memwatch, gated)
     assert "the exit status is unchanged" in unwrapped(gate_text(preloaded.err))
 
 
+@pytest.mark.parametrize("program", [["gated_static", 32], ["gated", 32, "system_call"]])
+def test_memwatch_run_knows_the_rss_of_any_program(watch, memwatch, programs, program):
+    command = [memwatch, "run", programs / program[0], *program[1:]]
+    assert watch(*command, BUDGET="rss=48MiB").status == 0
+    done = watch(*command, BUDGET="rss=32MiB")
+    assert done.status == 86
+    assert "peak RSS over budget" in gate_text(done.err)
+
+
 def test_children_count_but_only_the_root_fails(watch, launcher, gated):
     done = watch(*launcher, "sh", "-c", f"{gated} 8; echo $?", BUDGET="heap=4MiB")
     assert (done.status, done.out) == (86, "hello\ngoodbye\n0\n")

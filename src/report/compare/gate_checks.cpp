@@ -9,7 +9,7 @@ namespace {
 
 using Memory = std::map<Space, SpaceUsage>;
 
-void check_budget(const Budget& budget, Memory memory, std::uint64_t peak_rss_bytes, Gate& gate) {
+void check_budget(const Budget& budget, Memory memory, const RunFacts& facts, Gate& gate) {
   const auto check = [&](GateCheck::Measure measure, Space space, std::uint64_t value,
                          std::uint64_t allowed) {
     if (allowed != kNever) gate.checks.push_back({measure, space, value, allowed, {}, {}});
@@ -31,11 +31,10 @@ void check_budget(const Budget& budget, Memory memory, std::uint64_t peak_rss_by
   const Usage& heap = memory[Space::kHeap].all;
   check(GateCheck::kLive, Space::kHeap, heap.live_bytes, budget.live);
   check(GateCheck::kAllocations, Space::kHeap, heap.allocations, budget.allocations);
-  if (peak_rss_bytes != 0) {
-    check(GateCheck::kRss, Space::kHeap, peak_rss_bytes, budget.rss);
-  } else if (budget.rss != kNever) {
-    gate.unchecked.emplace_back("the rss budget: /proc gave no resident size");
-  }
+  check(GateCheck::kRss, Space::kHeap, facts.peak_rss_bytes, budget.rss);
+  if (facts.peak_rss_bytes <= budget.rss && budget.rss != kNever &&
+      (facts.peak_rss_bytes == 0 || facts.peak_rss_is_lower_bound))
+    gate.unchecked.emplace_back("the peak RSS is not known up to the program's end");
 }
 
 void check_baseline(const Profile& baseline, const Memory& memory, Amount tolerance, Gate& gate) {
@@ -104,14 +103,17 @@ Gate check_gate(const RunState& run, const Options& options, const Profile* base
   const Memory memory = run_memory(run);
   bool needs_cuda = false;
   if (options.budget) {
-    check_budget(*options.budget, memory, run.facts.peak_rss_bytes, gate);
+    check_budget(*options.budget, memory, run.facts, gate);
     needs_cuda = options.budget->cuda != kNever || options.budget->pinned != kNever;
   }
   if (baseline != nullptr) {
     check_baseline(*baseline, memory, options.tolerance, gate);
     needs_cuda |= is_cuda(baseline->memory.rbegin()->first);
   }
-  note_blind_spots(run, memory, needs_cuda, gate);
+  // The kernel knows the RSS of any program.
+  if (std::ranges::count(gate.checks, GateCheck::kRss, &GateCheck::measure) <
+      std::ssize(gate.checks))
+    note_blind_spots(run, memory, needs_cuda, gate);
   return gate;
 }
 

@@ -3,5 +3,6 @@ core_sources += files(
   'size_list.cpp',
   'output_path.cpp',
   'system.cpp',
+  'text_buffer.cpp',
   'units.cpp',
 )

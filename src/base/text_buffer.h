@@ -16,7 +16,8 @@ struct Hex {
   std::uint64_t value;
 };
 
-// Text that came from outside. Control characters are written as '?'.
+// Text that came from outside. A '?' takes the place of each control character, each byte that is
+// not UTF-8, and one character of anything that a CI runner would read as a command.
 struct Printable {
   std::string_view text;
 };
@@ -40,13 +41,7 @@ class TextWriter {
   TextWriter& operator<<(char character) { return *this << std::string_view(&character, 1); }
   TextWriter& operator<<(std::integral auto number) { return append_number(number, 10); }
   TextWriter& operator<<(Hex number) { return (*this << "0x").append_number(number.value, 16); }
-  TextWriter& operator<<(Printable outside) {
-    for (const char character : outside.text) {
-      const auto code = static_cast<unsigned char>(character);
-      *this << (code < ' ' || code == 0x7f ? '?' : character);
-    }
-    return *this;
-  }
+  TextWriter& operator<<(Printable outside);
 
   TextWriter& right_aligned(std::string_view text, std::size_t width) {
     for (std::size_t used = text.size(); used < width; ++used) *this << ' ';

@@ -48,8 +48,7 @@ inline std::string sum_text(const std::vector<Part>& parts) {
 // Text from outside, made safe for a log.
 inline std::string printable(std::string_view outside) {
   std::string text(outside.size() + 1, '\0');
-  TextWriter(text) << Printable{outside};
-  text.pop_back();
+  text.resize((TextWriter(text) << Printable{outside}).view().size());
   return text;
 }
 

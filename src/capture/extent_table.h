@@ -1,9 +1,9 @@
 // Lends out the ledger's Extent records. Lock-free.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
-#include "capture/free_list.h"
 #include "ledger/layout.h"
 #include "ledger/writer.h"
 
@@ -27,10 +27,14 @@ class ExtentTable {
   }
 
  private:
-  ledger::Extent* take();
+  ExtentId take();
+  void push(ExtentId id);
 
   ledger::Writer* writer_ = nullptr;
-  FreeList<ledger::Extent> unused_;
+  // A stack of ids, as in FreeList. The links are in the ledger, which the program may have written
+  // over, so they are numbers that can be checked.
+  std::atomic<std::uint64_t> unused_{0};
+  ledger::Relaxed<ExtentId> end_{};  // Every id below is in a page of the ledger.
 };
 
 }  // namespace memwatch::capture

@@ -29,7 +29,7 @@ class Releaser {
   void flush() {
     if (bytes_ == 0) return;
     ledger::Extent& extent = process.extents.get(id_);
-    const Block whole{extent.site.get(), extent.bytes.get()};
+    const Block whole{extent.site.get() % ledger::kSiteLimit, extent.bytes.get()};
     const bool is_last = extent.live_bytes.fetch_sub(bytes_) == bytes_;
     if (is_last) process.extents.remove(id_);
 

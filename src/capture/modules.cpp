@@ -11,6 +11,7 @@
 #include "base/output_path.h"
 #include "base/system.h"
 #include "capture/loaded_objects.h"
+#include "capture/process.h"
 
 namespace memwatch::capture {
 namespace {
@@ -164,6 +165,7 @@ ModuleId Modules::intern(const Module& module, std::string_view path) {
     }
     if (existing->fingerprint == module.fingerprint) return id;
   }
+  if (process.epoch.load() != 0) process.books.header->modules_are_full = 1;
   return kNoModule;
 }
 

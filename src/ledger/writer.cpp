@@ -29,6 +29,7 @@ sys::Descriptor Writer::open() {
   region_.source() = {file.get(), file ? bytes : 0};
   if (region_.take(kPageSize, Need::kUrgent) && commit_through(0)) {
     header_ = reinterpret_cast<Header*>(region_.at(0));
+    page_count_.set(1);
     header_->page_count.set(1);
   }
   return file;
@@ -42,16 +43,18 @@ void Writer::close() {
 void Writer::abandon() {
   region_.abandon();
   header_ = nullptr;
+  page_count_.set(0);
   committed_pages_.set(0);
 }
 
 std::optional<std::size_t> Writer::take_page(Need need) {
   const std::uint32_t ahead = need == Need::kUrgent ? 0 : kUrgentPages;
-  if (!commit_through(header_->page_count.get() + ahead)) return std::nullopt;
+  if (!commit_through(page_count_.get() + ahead)) return std::nullopt;
   const auto offset = region_.take(kPageSize, need);
   if (!offset) return std::nullopt;
   const auto index = static_cast<std::uint32_t>(*offset / kPageSize);
   if (!commit_through(index)) return std::nullopt;
+  page_count_.raise_to(index + 1);
   header_->page_count.raise_to(index + 1);
   return offset;
 }

@@ -22,7 +22,10 @@ class Writer {
 
   [[nodiscard]] Header* header() const { return header_; }
 
-  // A page below the header's count.
+  // The header's, unless the program has written over that.
+  [[nodiscard]] std::uint32_t page_count() const { return page_count_.get(); }
+
+  // A page below the count.
   [[nodiscard]] const std::byte* page(std::uint32_t index) const {
     return region_.at(index * kPageSize);
   }
@@ -46,6 +49,7 @@ class Writer {
   bool commit_through(std::uint32_t page);
 
   Header* header_ = nullptr;
+  Relaxed<std::uint32_t> page_count_{};
   Relaxed<std::uint32_t> committed_pages_{};
   Region<Source, kMaxBytes / kSegmentBytes> region_;
 };

@@ -38,6 +38,8 @@ class LedgerView {
         [&](std::uint32_t index) { return mapping_.data() + index * ledger::kPageSize; }, visit);
   }
 
+  [[nodiscard]] bool has_broken_record() const;
+
   // Names a record in every view of the ledger.
   [[nodiscard]] std::size_t offset_of(const void* record) const {
     return static_cast<const std::byte*>(record) - mapping_.data();
@@ -61,10 +63,15 @@ class LedgerFile {
   [[nodiscard]] std::uint32_t page_count() const;
   [[nodiscard]] LedgerView view() const { return {file_, page_count()}; }
 
+  // Whether its process has plainly written over it. A changed count alone does not show.
+  [[nodiscard]] bool is_damaged() const;
+
  private:
   sys::Descriptor file_;
   std::uint32_t most_pages_;
   Mapping header_page_;
+  int pid_;
+  mutable std::atomic<std::uint32_t> backed_pages_ = 1;  // As last seen.
 };
 
 }  // namespace memwatch::report

@@ -165,7 +165,8 @@ void print_event_alone(const FallbackContext& context, const EventRecord& event)
     }
     ++printed;
     const Header& header = *context.writer.header();
-    const Space space = event.key.space;
+    // The program may have written over the record.
+    const auto space = static_cast<Space>(index_of(event.key.space) % kSpaceCount);
     write_event_headline(out, header, event);
     write_stack(out << "  at      ", context.writer, event.key.site, kLineWidth - kLabelWidth);
     if (!failed) return;

@@ -9,8 +9,7 @@ namespace memwatch::run {
 template <class Record>
 void for_each_own(const ledger::Writer& writer, const auto& visit) {
   ledger::for_each_record<Record>(
-      writer.header()->page_count.get(), [&](std::uint32_t index) { return writer.page(index); },
-      visit);
+      writer.page_count(), [&](std::uint32_t index) { return writer.page(index); }, visit);
 }
 
 inline ledger::SpaceSum sum_space(const ledger::Writer& writer, ledger::Space space) {

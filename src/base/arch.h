@@ -43,6 +43,12 @@ inline constexpr std::size_t kSignalBaseSlot = signal_slot(REG_RBX);
 inline constexpr std::array<unsigned char, 9> kSignalReturnCode = {0x48, 0xc7, 0xc0, 0x0f, 0x00,
                                                                    0x00, 0x00, 0x0f, 0x05};
 
+// R_X86_64_64 and R_X86_64_GLOB_DAT.
+inline constexpr std::array<std::uint64_t, 2> kAddressRelocations = {1, 6};
+
+// AUDIT_ARCH_X86_64, as a seccomp filter sees it.
+inline constexpr std::uint32_t kAuditArchitecture = 0xc000003e;
+
 // Returns the result, or minus the error number. Leaves errno alone and is no cancellation point.
 inline long system_call(long number, const std::array<long, 6>& arguments) {
   // Read first: without optimisation each access is a call, which may clobber the registers below.

@@ -10,6 +10,8 @@
 #include <csignal>
 #include <ctime>
 
+#include "base/sandbox.h"
+
 #ifndef SYS_close_range
 #define SYS_close_range 436
 #endif
@@ -28,6 +30,11 @@ std::byte* counted(long result, std::size_t bytes) {
 }
 
 }  // namespace
+
+long call_with(long number, const std::array<long, 6>& arguments) {
+  if (verdict_on(number, arguments) != Verdict::kAllowed) return -EPERM;
+  return arch::system_call(number, arguments);
+}
 
 std::byte* map_private(std::size_t bytes) {
   constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
@@ -80,11 +87,11 @@ void close_from(int first) {
 }
 
 bool is_readable(std::uintptr_t address) {
-  // The kernel copies the new mask in before it rejects the invalid operation. Every seccomp
-  // profile allows this call, unlike process_vm_readv or mincore.
-  constexpr int kInvalidOperation = -1;
-  return address != 0 &&
-         call(SYS_rt_sigprocmask, kInvalidOperation, address, nullptr, kSignalSetBytes) == -EINVAL;
+  // Compares the word, then wakes and moves no waiters. Containers' seccomp profiles all allow
+  // futex, unlike process_vm_readv or mincore.
+  const std::uintptr_t word = address / arch::kWord * arch::kWord;
+  const long result = call(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0);
+  return result == 0 || result == -EAGAIN;
 }
 
 bool commit_page(std::byte* page) {

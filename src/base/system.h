@@ -27,10 +27,12 @@ long as_word(Argument argument) {
   }
 }
 
-// Returns the result, or minus the error number.
+long call_with(long number, const std::array<long, 6>& arguments);
+
+// Returns the result, or minus the error number: EPERM for a call that the program has forbidden.
 template <class... Arguments>
 long call(long number, Arguments... arguments) {
-  return arch::system_call(number, {as_word(arguments)...});
+  return call_with(number, {as_word(arguments)...});
 }
 
 template <class... Arguments>
@@ -59,7 +61,7 @@ int create_memory_file(const char* name, std::size_t least_bytes, std::size_t& b
 // Closes this descriptor and every higher one.
 void close_from(int first);
 
-// Whether reading the word at `address` would succeed.
+// Whether reading the aligned word that holds `address` would succeed.
 bool is_readable(std::uintptr_t address);
 
 // Has the kernel back a page, without changing its contents. Under strict overcommit a

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
+
+#include "base/arch.h"
 
 // Weak, so that the library does not name the loader as a dependency.
 #pragma weak _r_debug
@@ -23,6 +26,8 @@ class DynamicSection {
         case DT_VERSYM: versions_ = pointer<ElfW(Versym)>(*entry); break;
         case DT_GNU_HASH: gnu_hash_ = pointer<std::uint32_t>(*entry); break;
         case DT_HASH: classic_hash_ = pointer<std::uint32_t>(*entry); break;
+        case DT_RELA: relocations_ = pointer<ElfW(Rela)>(*entry); break;
+        case DT_RELASZ: relocation_count_ = entry->d_un.d_val / sizeof(ElfW(Rela)); break;
         default: break;
       }
     }
@@ -41,7 +46,8 @@ class DynamicSection {
       if (ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC) {
         address = reinterpret_cast<void* (*)()>(address)();
       }
-      found = {address, &object_, (version & ~kHidden) > VER_NDX_GLOBAL, symbol.st_size};
+      found = {address, &object_, (version & ~kHidden) > VER_NDX_GLOBAL, symbol.st_size,
+               ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT};
     });
     return found;
   }
@@ -54,6 +60,22 @@ class DynamicSection {
       if (symbol.st_shndx == SHN_UNDEF && name == strings_ + symbol.st_name) return true;
     }
     return false;
+  }
+
+  void for_each_export(const auto& visit) const {
+    const auto visit_name = [&](std::uint32_t index) { visit(name_of(index)); };
+    for (std::uint32_t bucket = 0; gnu_hash_ != nullptr && bucket < gnu_hash_[0]; ++bucket) {
+      for_each_in_bucket(bucket, [&](std::uint32_t index, auto /*hash*/) { visit_name(index); });
+    }
+    if (gnu_hash_ == nullptr) for_each_candidate({}, visit_name);
+  }
+
+  void for_each_address_use(const auto& visit) const {
+    for (const ElfW(Rela) & use : std::span(relocations_, relocation_count_)) {
+      if (std::ranges::count(arch::kAddressRelocations, ELF64_R_TYPE(use.r_info)) == 0) continue;
+      visit(name_of(ELF64_R_SYM(use.r_info)),
+            reinterpret_cast<void**>(object_.l_addr + use.r_offset));
+    }
   }
 
   void for_each_name(ElfW(Sxword) tag, const auto& visit) const {
@@ -79,18 +101,28 @@ class DynamicSection {
     }
     std::uint32_t hash = 5381;
     for (const char character : name) hash = hash * 33 + static_cast<unsigned char>(character);
+    if (gnu_hash_[0] == 0) return;
+    for_each_in_bucket(hash % gnu_hash_[0], [&](std::uint32_t index, std::uint32_t stored) {
+      if ((stored | 1) == (hash | 1)) visit(index);
+    });
+  }
+
+  void for_each_in_bucket(std::uint32_t bucket, const auto& visit) const {
     const std::uint32_t bucket_count = gnu_hash_[0];
     const std::uint32_t first_hashed = gnu_hash_[1];
     const std::size_t filter_words = gnu_hash_[2];
     const std::uint32_t* buckets = gnu_hash_ + 4 + 2 * filter_words;
     const std::uint32_t* chain = buckets + bucket_count;
-    if (bucket_count == 0) return;
-    for (std::uint32_t index = buckets[hash % bucket_count]; index != 0; ++index) {
+    for (std::uint32_t index = buckets[bucket]; index != 0; ++index) {
       // The lowest bit marks the end of a bucket.
       const std::uint32_t stored = chain[index - first_hashed];
-      if ((stored | 1) == (hash | 1)) visit(index);
+      visit(index, stored);
       if ((stored & 1) != 0) break;
     }
+  }
+
+  [[nodiscard]] std::string_view name_of(std::size_t index) const {
+    return strings_ + symbols_[index].st_name;
   }
 
   const link_map& object_;
@@ -99,6 +131,8 @@ class DynamicSection {
   const ElfW(Versym) * versions_ = nullptr;
   const std::uint32_t* gnu_hash_ = nullptr;
   const std::uint32_t* classic_hash_ = nullptr;
+  const ElfW(Rela) * relocations_ = nullptr;
+  std::size_t relocation_count_ = 0;
 };
 
 Definition find_among_initial(const link_map* from, std::string_view name) {
@@ -203,6 +237,20 @@ bool caller_imports(const void* caller, std::string_view name) {
     imports = object != nullptr && DynamicSection(*object).imports(name);
   });
   return imports;
+}
+
+bool shadows_variable(const link_map& first, std::string_view prefix, const link_map& second) {
+  const DynamicSection shadowed(second);
+  bool found = false;
+  DynamicSection(first).for_each_export([&](std::string_view name) {
+    found |= name.starts_with(prefix) && shadowed.find(name).is_variable;
+  });
+  return found;
+}
+
+void for_each_address_use(const link_map& object,
+                          void (*visit)(std::string_view name, void** slot)) {
+  DynamicSection(object).for_each_address_use(visit);
 }
 
 bool unloading() { return _r_debug.r_state == r_debug::RT_DELETE; }

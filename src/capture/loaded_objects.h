@@ -22,6 +22,7 @@ struct Definition {
   const link_map* object = nullptr;
   bool versioned = false;
   std::size_t size = 0;
+  bool is_variable = false;
 
   explicit operator bool() const { return address != nullptr; }
   template <class Function>
@@ -46,6 +47,14 @@ Definition find_in_library(std::string_view soname, std::string_view name);
 
 // Whether the object that holds the code at `caller` uses `name` from another object.
 bool caller_imports(const void* caller, std::string_view name);
+
+// Whether `first` exports a name with that prefix that is a variable in `second`.
+bool shadows_variable(const link_map& first, std::string_view prefix, const link_map& second);
+
+// Visits each word of the object in which the loader has put a symbol's address, other than to
+// call.
+void for_each_address_use(const link_map& object,
+                          void (*visit)(std::string_view name, void** slot));
 
 // Whether the loader is in the middle of unmapping objects.
 bool unloading();

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/sandbox.h"
 #include "capture/loaded_objects.h"
 #include "capture/other_threads.h"
 #include "capture/rule_probe.h"
@@ -32,6 +33,15 @@ Allocator identify_allocator() {
   return find_next("malloc").object == libc ? Allocator::kGlibc : Allocator::kOther;
 }
 
+// It replaces the hooks too, and would blame the program for what a stack walk reads.
+bool valgrind_replaces_malloc() {
+  for (const link_map* object = first_object(); object != nullptr; object = object->l_next) {
+    const std::string_view name = base_name(object->l_name);
+    if (name.starts_with("vgpreload_") && !name.starts_with("vgpreload_core")) return true;
+  }
+  return false;
+}
+
 std::uint64_t children_peak_rss() {
   rusage usage{};
   sys::call(SYS_getrusage, RUSAGE_CHILDREN, &usage);
@@ -49,11 +59,19 @@ CodeRange module_around(const Definition& definition) {
 // Once for each program, not for each fork.
 void prepare_program() {
   // A set-id program must not obey its caller's variables, and `memwatch` is not watched.
-  lasting.switched_off =
-      getauxval(AT_SECURE) != 0 || find_in(*first_object(), "memwatch_never_watch");
+  lasting.switched_off = getauxval(AT_SECURE) != 0 ||
+                         find_in(*first_object(), "memwatch_never_watch") || run::is_kept_out();
   if (lasting.switched_off) return;
   note_initial_objects();
   lasting.output.remember_stderr();
+  lasting.switched_off = valgrind_replaces_malloc();
+  if (lasting.switched_off) {
+    // Within a run, the summary lists the program as not watched.
+    if (!find_variable(environ, kRunVariable).empty()) return;
+    lasting.output.write("memwatch: not watching a program whose malloc is valgrind's\n");
+    lasting.options = read_options(environ);  // So that a gate fails as unchecked.
+    return;
+  }
   lasting.options = read_options(environ);
   lasting.output.use_log(lasting.options.log, environ);
   lasting.rank = read_rank(environ);
@@ -137,7 +155,6 @@ bool start_process() {
     prepare_program();
     if (lasting.switched_off) return false;
   }
-  prepare_probes();
   process.generation = ++lasting.generation;
 
   const sys::Descriptor ledger_file = lasting.writer.open();
@@ -147,16 +164,21 @@ bool start_process() {
   process.heap_blocks = lasting.arena.make<BlockTable>(Need::kUrgent);
   process.tables = lasting.arena.make<Tables>(Need::kUrgent);
   if (header == nullptr || process.heap_blocks == nullptr || process.tables == nullptr) {
+    // What little there was is the program's.
+    process.heap_blocks = nullptr;
+    lasting.writer.close();
+    lasting.arena.clear();
     if (!forked) lasting.output.write("memwatch: no memory for its tables; not watching\n");
     return false;
   }
+  prepare_probes();
   if (lasting.allocator != Allocator::kGlibc) process.heap_blocks->allow_close_blocks();
   process.heap_blocks->list_large_blocks_in(process.extents);
   describe_process(*header, forked);
   header->inherited_bytes = inherited_bytes;
 
   if (forked) {
-    lasting.membership.enter_as_child(ledger_file.get());
+    lasting.membership.enter_as_child(ledger_file.get(), field_text(header->name));
   } else {
     enter_run(ledger_file);
   }
@@ -169,8 +191,10 @@ bool start_process() {
 }
 
 void announce_process(std::span<const char* const> arguments) {
-  if (lasting.membership.started_run())
-    run::export_run(lasting.membership.variable(), own_object()->l_name);
+  if (lasting.membership.started_run()) {
+    run::export_run(lasting.membership.variable(), own_object()->l_name,
+                    const_cast<const char**>(arguments.data()) + arguments.size() + 1);
+  }
   // Only the root's command is reported, unless each process has a summary.
   if (lasting.membership.is_root() || lasting.options.summary == Summary::kEach) {
     lasting.writer.write_command(arguments);
@@ -184,6 +208,14 @@ void restart_in_child() {
   std::memset(static_cast<void*>(&process), 0, sizeof process);
   // A vfork child of this one must not be the first to reach a hook, and pass for it.
   start_process();
+}
+
+void note_sandbox() {
+  const auto allows = [](long number) {
+    return sys::verdict_on(number, {}) == sys::Verdict::kAllowed;
+  };
+  if (!allows(SYS_mmap) || !sys::is_readable(reinterpret_cast<std::uintptr_t>(&process)))
+    process.books.header->sandboxed = 1;
 }
 
 void note_loader_free(const void* block) {

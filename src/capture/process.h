@@ -90,6 +90,9 @@ void announce_process(std::span<const char* const> arguments);
 // From the child's side of fork.
 void restart_in_child();
 
+// After the program has put a seccomp filter on itself.
+void note_sandbox();
+
 // Before the loader's block is freed.
 void note_loader_free(const void* block);
 

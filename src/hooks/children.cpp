@@ -29,11 +29,11 @@ constinit Next<int(idtype_t, id_t, siginfo_t*, int)> next_waitid("waitid");
 
 // The kernel answers a bad pointer with EFAULT, so the hook must not fault on it.
 std::string_view readable(const char* path) {
-  return sys::is_readable(reinterpret_cast<std::uintptr_t>(path) / arch::kWord * arch::kWord) ? path
-                                                                                              : "";
+  return sys::is_readable(reinterpret_cast<std::uintptr_t>(path)) ? path : "a program";
 }
 
 int replace(const char* path, const auto& exec) {
+  if (capture::lasting.switched_off) return exec();
   capture::before_exec(readable(path));
   const int result = exec();
   capture::after_failed_exec();

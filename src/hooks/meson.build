@@ -7,7 +7,9 @@ hook_sources += files(
   'next_allocator.cpp',
   'operator_new.cpp',
   'range_check.cpp',
+  'sandbox.cpp',
   'sanitizer.cpp',
+  'shadowed_variables.cpp',
 )
 if has_cuda
   subdir('cuda')

@@ -7,6 +7,12 @@ namespace memwatch::run {
 
 // Adds `run_variable`, which must outlive the process's use of it. A relative `library_path` in
 // LD_PRELOAD is made absolute, or the loader would complain in every child that changes folder.
-void export_run(const char* run_variable, std::string_view library_path);
+// `first_environment` is the array on the stack, which Go reads in place of `environ`.
+void export_run(const char* run_variable, std::string_view library_path,
+                const char** first_environment);
+
+// Has the library do nothing in the programs that this process starts from now on.
+void keep_descendants_out();
+bool is_kept_out();
 
 }  // namespace memwatch::run

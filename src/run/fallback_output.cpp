@@ -1,9 +1,12 @@
 #include "run/fallback_output.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <ctime>
 
@@ -13,15 +16,24 @@
 namespace memwatch::run {
 namespace {
 
-// A closed pipe or a file-size limit would otherwise kill the program with a signal.
+// The reader of a full pipe may be waiting for the program to end. Returns the bytes written.
+long write_some(int descriptor, std::string_view text) {
+  constexpr int kPatienceMilliseconds = 2000;
+  pollfd room{descriptor, POLLOUT, 0};
+  if (sys::call_uninterrupted(SYS_poll, &room, 1, kPatienceMilliseconds) == 0) return 0;
+  return sys::call_uninterrupted(SYS_write, descriptor, text.data(),
+                                 std::min<std::size_t>(text.size(), PIPE_BUF));
+}
+
+// A closed pipe or a file-size limit would otherwise kill the program with a signal, and a terminal
+// stop it. All are held back, so that a timer cannot restart the wait for ever.
 bool write_without_signals(int descriptor, std::string_view text) {
   constexpr std::uint64_t kRaised = 1ULL << (SIGPIPE - 1) | 1ULL << (SIGXFSZ - 1);
-  std::uint64_t mask = 0;
+  const sys::SignalsBlocked blocked;
   std::uint64_t pending = 0;
-  sys::call(SYS_rt_sigprocmask, SIG_BLOCK, &kRaised, &mask, sizeof mask);
   sys::call(SYS_rt_sigpending, &pending, sizeof pending);
   while (!text.empty()) {
-    const long written = sys::call_uninterrupted(SYS_write, descriptor, text.data(), text.size());
+    const long written = write_some(descriptor, text);
     if (written <= 0) break;
     text.remove_prefix(written);
   }
@@ -30,7 +42,6 @@ bool write_without_signals(int descriptor, std::string_view text) {
     const timespec now{};
     sys::call(SYS_rt_sigtimedwait, &ours, nullptr, &now, sizeof ours);
   }
-  sys::call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
   return text.empty();
 }
 
@@ -51,9 +62,14 @@ void FallbackOutput::use_log(std::string_view pattern, const char* const* enviro
 
 void FallbackOutput::hold_stderr() {
   // Above the numbers that scripts pick, and the 255 that bash does.
-  constexpr int kOutOfTheWay = 900;
-  if (!is_stderr(STDERR_FILENO)) return;
-  const long held = sys::call(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, kOutOfTheWay);
+  constexpr rlim_t kOutOfTheWay = 900;
+  // Under a lower limit than this, the program may need every one.
+  constexpr rlim_t kFewestToShare = 16;
+  rlimit files{};
+  sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &files);
+  if (!is_stderr(STDERR_FILENO) || files.rlim_cur < kFewestToShare) return;
+  const long held = sys::call(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC,
+                              std::min(kOutOfTheWay, files.rlim_cur - 1));
   held_ = held < 0 ? 0 : static_cast<int>(held);
 }
 

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -99,6 +100,8 @@ int become_watcher(void* argument) {
   const std::array<const char*, 4> arguments = {"memwatch", "watch", launch.root_pid_text.data()};
   launch.result = -EMFILE;
   if (arrange_descriptors(launch.descriptors)) {
+    // Again, so that the kernel names this process to whoever connects.
+    sys::call(SYS_listen, ledger::kListenerDescriptor, SOMAXCONN);
     // Now, while the root waits: by the time the watcher has loaded, it may be dead and collected.
     const long root = sys::call(SYS_pidfd_open, launch.root_pid, 0);
     if (root >= 0) sys::call(SYS_dup2, root, ledger::kRootHandleDescriptor);
@@ -133,8 +136,9 @@ int start_middle(Launch& launch) {
   // An orphaned watcher would come back to a program that adopts orphans, so there the middle
   // process stays. Its exit signal of 0 hides it from wait.
   launch.middle_stays = adopts_orphans();
-  const int middle = clone(become_middle, launch.middle_stack.end(),
-                           launch.middle_stays ? 0 : CLONE_VM | CLONE_VFORK, &launch);
+  // A debugger would announce it, or follow it in place of the program.
+  const int flags = CLONE_UNTRACED | (launch.middle_stays ? 0 : CLONE_VM | CLONE_VFORK);
+  const int middle = clone(become_middle, launch.middle_stack.end(), flags, &launch);
   if (middle < 0) return -errno;
   if (launch.middle_stays) return middle;
   sys::call_uninterrupted(SYS_wait4, middle, nullptr, __WCLONE, nullptr);

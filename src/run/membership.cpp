@@ -1,11 +1,14 @@
 #include "run/membership.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <cstddef>
 
 #include "base/options.h"
@@ -18,13 +21,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// MEMWATCH_RUN is "NAME:SECRET:NETWORK", or this and the root's process id when there is no
-// watcher. A run with a gate adds "/DIGEST/ROOT".
+// MEMWATCH_RUN is "NAME:SECRET:NETWORK:ROOT:START", where the last two tell the root from every
+// other process, or this and the root's process id when there is no watcher. A run with a gate
+// adds "/DIGEST/ROOT".
 constexpr std::string_view kAlone = "alone:";
 
 // The watcher gives up on symbols well before this.
 constexpr auto kLongestWait = 20s;
 constexpr auto kLongestJoin = 2s;
+constexpr auto kTurn = 50ms;
 
 bool fill_with_random_letters(std::span<char> text) {
   if (sys::call(SYS_getrandom, text.data(), text.size(), GRND_NONBLOCK) < 0) return false;
@@ -40,9 +45,33 @@ std::uint64_t network_namespace() {
   return status.st_ino;
 }
 
-ledger::RunPage* map_run_page(const sys::Descriptor& file) {
-  if (!file) return nullptr;
-  return reinterpret_cast<ledger::RunPage*>(sys::map_shared(file.get(), ledger::kRunPageBytes));
+std::string_view take_field(std::string_view& text, char separator) {
+  const std::string_view field(text.data(), std::min(text.find(separator), text.size()));
+  text.remove_prefix(std::min(field.size() + 1, text.size()));
+  return field;
+}
+
+// In clock ticks since the boot. 0 if unknown.
+std::uint64_t start_time(std::uint64_t pid) {
+  constexpr int kFieldsBefore = 20;  // From the bracket that ends the name.
+  TextBuffer<32> path;
+  path << "/proc/" << pid << "/stat";
+  const sys::Descriptor file(sys::call(SYS_open, path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 512> line{};
+  sys::call(SYS_read, file.get(), line.data(), line.size());
+  std::string_view rest = field_text(line);
+  rest.remove_prefix(std::min(rest.rfind(')'), rest.size()));
+  for (int skipped = 0; skipped < kFieldsBefore; ++skipped) take_field(rest, ' ');
+  return parse_count(take_field(rest, ' ')).value_or(0);
+}
+
+// A watcher that something has stopped would hold up every process, and the job's log pipe.
+// The kernel gives the id of whoever called listen, as this process sees it, or 0.
+void continue_watcher(const sys::Descriptor& connection) {
+  ucred watcher{};
+  socklen_t size = sizeof watcher;
+  sys::call(SYS_getsockopt, connection.get(), SOL_SOCKET, SO_PEERCRED, &watcher, &size);
+  if (watcher.pid > 0) sys::call(SYS_kill, watcher.pid, SIGCONT);
 }
 
 // Removes what follows the last slash, and the slash.
@@ -51,6 +80,15 @@ std::optional<std::uint64_t> take_last_number(std::string_view& variable) {
   if (number.size() == variable.size()) return std::nullopt;
   variable.remove_suffix(number.size() + 1);
   return parse_count(number);
+}
+
+bool has_reached(std::uint32_t answered, std::uint32_t ticket) {
+  return static_cast<std::int32_t>(answered - ticket) >= 0;
+}
+
+ledger::RunPage* map_run_page(const sys::Descriptor& file) {
+  if (!file) return nullptr;
+  return reinterpret_cast<ledger::RunPage*>(sys::map_shared(file.get(), ledger::kRunPageBytes));
 }
 
 }  // namespace
@@ -89,7 +127,8 @@ void Membership::write_variable(int root_pid, const char* const* environment) {
   TextWriter entry(variable_);
   entry << kRunVariable << '=';
   if (joined_) {
-    entry << field_text(name_) << ':' << field_text(secret_) << ':' << network_namespace();
+    entry << field_text(name_) << ':' << field_text(secret_) << ':' << network_namespace() << ':'
+          << root_pid << ':' << start_time(root_pid);
   } else {
     entry << kAlone << sys::process_id();
   }
@@ -97,23 +136,36 @@ void Membership::write_variable(int root_pid, const char* const* environment) {
     entry << '/' << gate << '/' << root_pid;
 }
 
-void Membership::enter_as_child(int ledger) {
+void Membership::enter_as_child(int ledger, std::string_view program) {
+  const bool parent_joined = has_watcher();
   is_root_ = false;
   launched_ = std::min(launched_, 0);
-  joined_ = page_ != nullptr && !page_->watcher_is_gone() && !timed_out_ && say_hello(ledger);
+  joined_ = page_ != nullptr && !page_->watcher_is_gone() && !is_stuck() && say_hello(ledger);
+  // So that the summary lists it as not watched, unless it becomes a program that does join.
+  if (parent_joined && !joined_)
+    page_->post(ledger::Notice::kLaunched, sys::process_id(), 0, program);
 }
 
-// False when no watcher listens at that name, so that a stale variable starts a new run.
+// False when that run is over, so that a stale variable starts a new one.
 bool Membership::join(std::string_view variable, int ledger) {
   if (variable.size() <= name_.size() + 1 + secret_.size() + 1) return false;
   std::copy_n(variable.begin(), name_.size(), name_.begin());
   std::copy_n(variable.begin() + name_.size() + 1, secret_.size(), secret_.begin());
-  variable.remove_prefix(variable.rfind(':') + 1);
+  variable.remove_prefix(name_.size() + 1 + secret_.size() + 1);
   if (ledger < 0) return true;
 
   const sys::Descriptor socket = say_hello(ledger);
-  // From another namespace the watcher cannot be reached, but the run is still there.
-  if (!socket) return parse_count(variable) != network_namespace();
+  if (!socket) {
+    // From another namespace the watcher cannot be reached, but the run is still there. So it is
+    // while the root lives: with the watcher killed, each child must not print a summary.
+    if (parse_count(take_field(variable, ':')) != network_namespace()) return true;
+    const std::uint64_t root = parse_count(take_field(variable, ':')).value_or(0);
+    const std::uint64_t started = start_time(root);
+    return static_cast<int>(root) != sys::process_id() && started != 0 &&
+           started == parse_count(variable);
+  }
+  pollfd answer{socket.get(), POLLIN, 0};
+  if (sys::call(SYS_poll, &answer, 1, kTurn.count()) == 0) continue_watcher(socket);
   ledger::Welcome welcome{};
   page_ = map_run_page(
       ledger::receive_message(socket.get(), std::as_writable_bytes(std::span(&welcome, 1))));
@@ -122,15 +174,20 @@ bool Membership::join(std::string_view variable, int ledger) {
   return true;
 }
 
-sys::Descriptor Membership::say_hello(int ledger) const {
+sys::Descriptor Membership::call_watcher() const {
   sys::Descriptor socket = open_socket();
   const timeval patience{kLongestJoin.count(), 0};
   for (const int direction : {SO_SNDTIMEO, SO_RCVTIMEO}) {
     sys::call(SYS_setsockopt, socket.get(), SOL_SOCKET, direction, &patience, sizeof patience);
   }
+  if (Address(field_text(name_)).call(SYS_connect, socket) < 0) return sys::Descriptor();
+  return socket;
+}
+
+sys::Descriptor Membership::say_hello(int ledger) const {
+  sys::Descriptor socket = ledger < 0 ? sys::Descriptor() : call_watcher();
   const ledger::Hello hello{ledger::layout_tag(), secret_};
-  if (ledger < 0 || Address(field_text(name_)).call(SYS_connect, socket) < 0 ||
-      !ledger::send_message(socket.get(), std::as_bytes(std::span(&hello, 1)), ledger)) {
+  if (!socket || !ledger::send_message(socket.get(), std::as_bytes(std::span(&hello, 1)), ledger)) {
     return sys::Descriptor();
   }
   return socket;
@@ -176,6 +233,14 @@ bool Membership::ask_watcher(ledger::Header& header) {
   return ask(header.asked, header.answered) && prints;
 }
 
+void Membership::withdraw_launch(int pid) {
+  // A search of PATH can use up the notices, and a program that never ran would be listed.
+  if (has_watcher() && !page_->post(ledger::Notice::kWithdrawn, pid, 0, {}) &&
+      ask(page_->notices_asked, page_->notices_answered)) {
+    page_->post(ledger::Notice::kWithdrawn, pid, 0, {});
+  }
+}
+
 void Membership::report_end(int pid, int status) {
   // The second try follows a turn of the watcher, which frees every notice.
   for (int tries = 0; tries < 2 && has_watcher(); ++tries) {
@@ -186,22 +251,33 @@ void Membership::report_end(int pid, int status) {
 
 bool Membership::ask(std::atomic<std::uint32_t>& asked,
                      const std::atomic<std::uint32_t>& answered) {
-  if (timed_out_) return false;
+  if (is_stuck()) return false;
   const std::uint32_t ticket = asked.fetch_add(1) + 1;
+  const std::uint32_t next_turn = page_->notices_asked.fetch_add(1) + 1;
   page_->ring();
-  const auto deadline = sys::monotonic_time() + kLongestWait;
-  for (;;) {
-    // Before the answer is read, since the watcher may answer just before it leaves.
-    const bool gone = page_->watcher_is_gone() || watcher_failed_to_start();
+  for (std::chrono::nanoseconds waited{}; waited < kLongestWait;) {
+    // Before the answer is read, since the watcher may answer just before it leaves. A whole turn
+    // with no answer means that it could not take this ledger, which a fork does not wait to hear.
+    const bool gone = page_->watcher_is_gone() || watcher_failed_to_start() ||
+                      has_reached(page_->notices_answered.load(), next_turn);
     const std::uint32_t latest = answered.load();
-    if (static_cast<std::int32_t>(latest - ticket) >= 0) return true;
+    if (has_reached(latest, ticket)) return true;
     if (gone) return false;
-    if (sys::monotonic_time() > deadline) {
-      timed_out_ = true;
-      return false;
-    }
-    sys::wait_while_equal(answered, latest, 50ms);
+    const auto before = sys::monotonic_time();
+    sys::wait_while_equal(answered, latest, kTurn);
+    // Time for which the whole job was suspended does not count. A sandbox may forbid the clock.
+    const auto turn = before == 0s ? kTurn
+                                   : std::min<std::chrono::nanoseconds>(
+                                         sys::monotonic_time() - before, 2 * kTurn);
+    if ((waited + turn) / 1s != waited / 1s) continue_watcher(call_watcher());
+    waited += turn;
   }
+  stuck_before_ = next_turn;
+  return false;
+}
+
+bool Membership::is_stuck() const {
+  return stuck_before_ != 0 && !has_reached(page_->notices_answered.load(), stuck_before_);
 }
 
 bool Membership::watcher_failed_to_start() const {
@@ -213,7 +289,7 @@ std::string_view Membership::trouble() const {
   if (launched_ == -ENOENT) return "was not found (keep `memwatch` beside the library)";
   if (launched_ < 0 || (has_watcher() && watcher_failed_to_start())) return "could not start";
   if (!has_watcher()) return "could not be reached";
-  return timed_out_ ? "did not answer" : "has stopped reporting";
+  return is_stuck() ? "did not answer" : "has stopped reporting";
 }
 
 }  // namespace memwatch::run

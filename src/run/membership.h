@@ -31,7 +31,7 @@ class Membership {
   }
 
   // In a forked child, which has inherited the rest.
-  void enter_as_child(int ledger);
+  void enter_as_child(int ledger, std::string_view program);
 
   // Waits, for a bounded time, until the watcher has read this ledger and printed what is due.
   // False when nothing was printed because there is no watcher to do it.
@@ -48,9 +48,7 @@ class Membership {
   void announce_launch(int pid, std::string_view path) {
     if (has_watcher()) page_->post(ledger::Notice::kLaunched, pid, 0, base_name(path));
   }
-  void withdraw_launch(int pid) {
-    if (has_watcher()) page_->post(ledger::Notice::kWithdrawn, pid, 0, {});
-  }
+  void withdraw_launch(int pid);
 
   // Tells the watcher how a child ended, and waits until it has been reported and its bytes have
   // left the run's. `status` is as wait gives it.
@@ -76,6 +74,8 @@ class Membership {
   void write_variable(int root_pid, const char* const* environment);
   bool ask(std::atomic<std::uint32_t>& asked, const std::atomic<std::uint32_t>& answered);
   [[nodiscard]] sys::Descriptor say_hello(int ledger) const;
+  [[nodiscard]] sys::Descriptor call_watcher() const;
+  [[nodiscard]] bool is_stuck() const;
   [[nodiscard]] bool watcher_failed_to_start() const;
 
   ledger::RunPage* page_ = nullptr;
@@ -85,7 +85,8 @@ class Membership {
   int launched_ = 0;  // launch_watcher's result, in the process that called it.
   bool is_root_ = false;
   bool joined_ = false;
-  std::atomic<bool> timed_out_ = false;
+  // After a wait that timed out: the notices' ticket whose answer shows that the watcher is back.
+  std::atomic<std::uint32_t> stuck_before_ = 0;
 };
 
 }  // namespace memwatch::run

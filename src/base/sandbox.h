@@ -1,0 +1,24 @@
+// The seccomp filters that the program has put on itself. One may kill it for a call that only
+// memwatch makes, so each of those is first run through them here.
+//
+// A filter binds one thread, or all; every thread is taken to be bound by every filter.
+#pragma once
+
+#include <linux/filter.h>
+
+#include <array>
+#include <span>
+
+namespace memwatch::sys {
+
+struct Filter;
+
+// Call before the kernel gets the filter, since it may bind other threads at once.
+Filter* note_filter(std::span<const sock_filter> code);
+// The kernel has refused it.
+void forget_filter(Filter* filter);
+
+enum class Verdict { kAllowed, kRefused, kFatal };
+Verdict verdict_on(long number, const std::array<long, 6>& arguments);
+
+}  // namespace memwatch::sys

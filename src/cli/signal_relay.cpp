@@ -1,5 +1,6 @@
 #include "cli/signal_relay.h"
 
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -8,6 +9,8 @@
 #include <array>
 
 #include "base/system.h"
+#include "base/units.h"
+#include "report/kernel_files.h"
 
 namespace memwatch::cli {
 namespace {
@@ -22,12 +25,27 @@ sigset_t only(int number) {
   return set;
 }
 
+// With its default action, whatever this process has inherited.
+void take_signal(int number) {
+  signal(number, SIG_DFL);
+  const sigset_t wanted = only(number);
+  raise(number);
+  sigprocmask(SIG_UNBLOCK, &wanted, nullptr);
+  sigprocmask(SIG_BLOCK, &wanted, nullptr);
+}
+
+bool is_stopped(pid_t pid) {
+  const std::string stat = report::read_process_file(pid, "stat");
+  const std::size_t name_end = stat.rfind(')');
+  return name_end != std::string::npos && lower_case(stat[name_end + 2]) == 't';
+}
+
 // A signal to the process group has reached the command already, and a second one often means "skip
 // the clean-up". Nothing in a signal says where it was sent, but an idle child in the group gets it
-// too.
+// too. That child also continues this process when the command alone has been continued.
 class Bystander {
  public:
-  Bystander() {
+  explicit Bystander(pid_t root) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()) != 0) return;
     socket_ = sys::Descriptor(ends[0]);
@@ -38,6 +56,10 @@ class Bystander {
     close(STDERR_FILENO);
     prctl(PR_SET_NAME, "bystander");  // So that `pkill memwatch` is passed on.
     for (int number = 0; recv(far_end.get(), &number, sizeof number, 0) > 0;) {
+      if (number == kFollowRoot) {
+        follow(root, far_end);
+        continue;
+      }
       const sigset_t wanted = only(number);
       const timespec patience{0, 5'000'000};
       const bool got_it = sigtimedwait(&wanted, nullptr, &patience) == number;
@@ -59,7 +81,25 @@ class Bystander {
            recv(socket_.get(), &got_it, sizeof got_it, 0) > 0 && got_it;
   }
 
+  // As the command has, so that the caller's shell gets its terminal back.
+  void stop_with(int number) const {
+    if (send(socket_.get(), &kFollowRoot, sizeof kFollowRoot, MSG_NOSIGNAL) < 0) return;
+    take_signal(number);
+    static_cast<void>(also_got(SIGCHLD));  // Any question ends its watch.
+  }
+
+  [[nodiscard]] pid_t pid() const { return child_; }
+
  private:
+  static constexpr int kFollowRoot = 0;
+
+  static void follow(pid_t root, const sys::Descriptor& parent) {
+    constexpr int kPollMilliseconds = 100;
+    for (pollfd question{parent.get(), POLLIN, 0}; poll(&question, 1, kPollMilliseconds) == 0;) {
+      if (!is_stopped(root)) kill(getppid(), SIGCONT);
+    }
+  }
+
   sys::Descriptor socket_;
   pid_t child_ = -1;
 };
@@ -67,7 +107,7 @@ class Bystander {
 }  // namespace
 
 int wait_for(pid_t root, const SignalState& signals) {
-  const Bystander bystander;
+  const Bystander bystander(root);
   for (;;) {
     siginfo_t child{};
     while (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid != 0) {
@@ -77,8 +117,12 @@ int wait_for(pid_t root, const SignalState& signals) {
       }
       waitpid(child.si_pid, nullptr, 0);
     }
-    const int number = signals.next().si_signo;
-    if (number == SIGCHLD) continue;
+    const siginfo_t received = signals.next();
+    const int number = received.si_signo;
+    if (number == SIGCHLD && waitid(P_PID, root, &child, WSTOPPED | WNOHANG) == 0 &&
+        child.si_pid != 0)
+      bystander.stop_with(child.si_status);
+    if (number == SIGCHLD || received.si_pid == bystander.pid()) continue;
     if (!bystander.also_got(number) || getpgid(root) != getpgrp()) kill(root, number);
   }
 }
@@ -87,10 +131,7 @@ int mirror(int status) {
   if (WIFEXITED(status)) return WEXITSTATUS(status);
   const int number = WTERMSIG(status);
   prctl(PR_SET_DUMPABLE, 0);
-  signal(number, SIG_DFL);
-  const sigset_t fatal = only(number);
-  sigprocmask(SIG_UNBLOCK, &fatal, nullptr);
-  raise(number);
+  take_signal(number);
   return kSignalBase + number;
 }
 

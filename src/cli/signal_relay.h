@@ -5,7 +5,6 @@
 #include <sys/types.h>
 
 #include <csignal>
-#include <initializer_list>
 
 namespace memwatch::cli {
 
@@ -14,8 +13,6 @@ class SignalState {
  public:
   SignalState() : child_action_(signal(SIGCHLD, SIG_DFL)) {
     sigfillset(&handled_);
-    // Job control must stop this process along with the command.
-    for (const int number : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&handled_, number);
     sigprocmask(SIG_BLOCK, &handled_, &mask_);
   }
 
@@ -38,7 +35,7 @@ class SignalState {
 };
 
 // Passes signals on until the root ends, and returns its status as wait gives it. The root is left
-// a zombie. Every other child is collected, as PID 1 must.
+// a zombie. While it is stopped, so is this process. Every other child is collected, as PID 1 must.
 int wait_for(pid_t root, const SignalState& signals);
 
 // Dies as the command did. PID 1 cannot, and gets the status to exit with instead.

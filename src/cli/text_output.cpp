@@ -1,19 +1,34 @@
 #include "cli/text_output.h"
 
-#include <poll.h>
+#include <spdlog/details/null_mutex.h>
 #include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>
+#include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/basic_file_sink.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <unistd.h>
 
 #include <cstring>
 
+#include "cli/report_file.h"
 #include "cli/shared_value.h"
 #include "report/text.h"
 
 namespace memwatch::cli {
 namespace {
+
+// The program may have made the shared pipe non-blocking, and stdio would drop what does not fit.
+class StreamSink : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+ public:
+  explicit StreamSink(int descriptor) : descriptor_(descriptor) {}
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    write_all(descriptor_, {message.payload.data(), message.payload.size()});
+  }
+  void flush_() override {}
+
+  int descriptor_;
+};
 
 std::shared_ptr<spdlog::logger> plain_logger(spdlog::sink_ptr sink) {
   auto logger = std::make_shared<spdlog::logger>("memwatch", std::move(sink));
@@ -29,11 +44,11 @@ std::shared_ptr<spdlog::logger> plain_logger(spdlog::sink_ptr sink) {
 TextOutput::TextOutput(std::string log_path)
     : log_path_(std::move(log_path)),
       log_failed_(&make_shared_with_children<bool>()),
-      stderr_(plain_logger(std::make_shared<spdlog::sinks::stderr_sink_st>())) {
+      stderr_(plain_logger(std::make_shared<StreamSink>(STDERR_FILENO))) {
   if (log_path_.empty() || log_path_ == "/dev/stderr") return;
   if (log_path_ == "/dev/stdout") {
     // Opening it anew would give a redirected stdout a second file position.
-    log_ = plain_logger(std::make_shared<spdlog::sinks::stdout_sink_st>());
+    log_ = plain_logger(std::make_shared<StreamSink>(STDOUT_FILENO));
     return;
   }
   spdlog::file_event_handlers unbuffered;
@@ -64,9 +79,6 @@ void TextOutput::print(std::string_view text) {
 
 void TextOutput::print_to_stderr(std::string_view text) {
   if (text.empty()) return;
-  // The program may have made the shared pipe non-blocking.
-  pollfd writable{STDERR_FILENO, POLLOUT, 0};
-  poll(&writable, 1, -1);
   stderr_->log(spdlog::level::info, text);
 }
 

@@ -18,15 +18,24 @@ constexpr std::size_t kKeptOfEachRank = 3;
 constexpr std::size_t kMostRanks = 4096;
 constexpr std::size_t kMostNames = 100;
 
-}  // namespace
-
-bool is_passing_fork(const WatchedProcess& process) {
+bool is_light_fork(const WatchedProcess& process) {
   const ledger::Header& header = process.ledger->header();
   const auto is_light = [](const ledger::Gauge& gauge) {
     return std::max(gauge.peak.get(), gauge.live()) < std::int64_t{kMiB};
   };
-  return header.forked != 0 && process.end.kind == End::kExec && process.evidence.empty() &&
+  return header.forked != 0 && process.evidence.empty() &&
          std::ranges::all_of(header.gauges, is_light);
+}
+
+}  // namespace
+
+bool is_passing_fork(const WatchedProcess& process) {
+  return process.end.kind == End::kExec && is_light_fork(process);
+}
+
+bool is_fleeting_fork(const WatchedProcess& process) {
+  return is_light_fork(process) && process.unwatched_program().empty() &&
+         std::chrono::steady_clock::now() - process.started < std::chrono::seconds(2);
 }
 
 void Roster::join(const Change& change) {

@@ -17,6 +17,9 @@ namespace memwatch::cli {
 // Between fork and exec, a child is not yet a program worth listing.
 bool is_passing_fork(const report::WatchedProcess& process);
 
+// A fork that was killed as soon as it was made, as debuggers do to test the kernel.
+bool is_fleeting_fork(const report::WatchedProcess& process);
+
 class Roster {
  public:
   explicit Roster(int root_pid) : root_pid_(root_pid) {}

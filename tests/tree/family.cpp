@@ -91,7 +91,11 @@ void failed_exec(std::size_t mebibytes) {
 
 // Five children that SIGKILL ends.
 void every_wait(std::size_t /*unused*/) {
-  const auto victim = [] { return forked([] { raise(SIGKILL); }); };
+  const auto victim = [] {
+    return forked([] {
+      if (malloc(2 << 20) != nullptr) raise(SIGKILL);
+    });
+  };
   int status = 0;
   const auto check = [&](pid_t child, pid_t collected) {
     require(

@@ -91,7 +91,9 @@ bool has_more_than_ranks(const Report& launcher) {
     if (process.end.kind == End::kOomKill || std::ranges::any_of(process.failures, is_unresolved))
       return true;
   }
-  return !inside || outside > *inside + kMargin;
+  // Until it has ended, its ranks may be yet to come.
+  if (!inside) return launcher.complete;
+  return outside > *inside + kMargin || (launcher.gate && !launcher.gate->passed());
 }
 
 }  // namespace memwatch::report

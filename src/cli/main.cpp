@@ -74,6 +74,9 @@ int dispatch(std::vector<std::string> words) {
 
   CLI::App app("Explains failed allocations, and shows where a program's memory went.", "memwatch");
   app.set_version_flag("--version", "memwatch " MEMWATCH_VERSION);
+  app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
+    return report::printable(error.what()) + "\nRun with --help for more information.\n";
+  });
   CLI::App* run = app.add_subcommand("run", "Watch a command: memwatch run [options] -- command");
   add_flags(*run);
 

@@ -3,6 +3,7 @@ report_sources += files(
   'end.cpp',
   'kernel_files.cpp',
   'ledger_file.cpp',
+  'losses.cpp',
   'model.cpp',
   'phase_builder.cpp',
   'process_builder.cpp',

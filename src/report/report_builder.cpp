@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/command_line.h"
+#include "report/losses.h"
 #include "report/phase_builder.h"
 #include "report/process_builder.h"
 #include "report/text.h"
@@ -19,23 +20,8 @@ void add_note(std::vector<std::string>& notes, std::string note) {
 
 void note_blind_spots(const WatchedProcess& watched, const Process& process,
                       std::vector<std::string>& notes) {
-  const ledger::Header& header = watched.ledger->header();
   const std::string name = printable(process.name);
-  if (header.allocator == ledger::Allocator::kUnseen) {
-    add_note(notes, fmt::format("the heap of {} was not seen: its malloc is built in, or is "
-                                "preloaded before libmemwatch.so",
-                                name));
-  }
-  if (header.lost_blocks.get() != 0) {
-    add_note(notes, fmt::format("memwatch was refused memory in {}, so its figures are lower "
-                                "bounds: {} ({}) went unrecorded",
-                                name, counted(header.lost_blocks.get(), "call"),
-                                size_text(header.lost_bytes.get())));
-  }
-  if (header.lost_failures.get() != 0) {
-    add_note(notes, fmt::format("memwatch had no memory to record {} in {}",
-                                counted(header.lost_failures.get(), "failure"), name));
-  }
+  for (std::string& note : losses_of(*watched.ledger, name)) add_note(notes, std::move(note));
   constexpr std::uint64_t kWorthNoting = 16 * kMiB;
   if (process.resident && process.resident->unexplained_bytes >
                               std::max(process.resident->rss_bytes / 2, kWorthNoting)) {

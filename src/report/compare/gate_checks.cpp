@@ -84,6 +84,8 @@ void note_blind_spots(const RunState& run, const Memory& memory, bool needs_cuda
       add(fmt::format("the heap of {} was not seen", process->name()));
     if (header.lost_blocks.get() != 0)
       add(fmt::format("memwatch had no memory to record all of {}", process->name()));
+    if (process->ledger->is_damaged())
+      add(fmt::format("{} wrote over memwatch's records", process->name()));
     if (needs_cuda && header.watches_cuda == 0)
       add("CUDA was not watched: MEMWATCH_CUDA is off, or memwatch was built without it");
   }

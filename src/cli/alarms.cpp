@@ -25,6 +25,8 @@ End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name
   end = alarm.end;
   if (!end.is_alarming()) return end;
   const bool by_oom = end.kind == End::kOomKill;
+  if (!by_oom && end.number == SIGKILL && victim != nullptr && is_fleeting_fork(*victim))
+    return end;
   // Counted apart, so that a test suite's crashes cannot crowd out the kill that matters.
   const std::uint64_t ordinal = ++(by_oom ? oom_kills_ : other_kills_);
   const bool is_root = victim != nullptr && victim->pid == roster_.root_pid();

@@ -1,40 +1,75 @@
 // A saved report -> the model.
 #include <ctime>
+#include <exception>
 #include <stdexcept>
 
 #include "report/render/json.h"
-#include "report/render/json_parts.h"
+#include "report/render/json_parser.h"
+#include "report/render/site_reader.h"
 #include "report/text.h"
 
 namespace memwatch::report {
 namespace {
 
-// Reports nest 8 deep. The parser would follow any depth, and copying the result recurses.
-constexpr int kDeepest = 64;
+constexpr const char* kForeign = "it is not a memwatch report";
 
-Json parse(std::string_view text) {
-  if (trimmed(text).empty()) throw std::invalid_argument("it is empty");
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t index = 0; index < text.size(); ++index) {
-    const char character = text[index];
-    if (character == '\\') ++index;
-    if (character == '"') in_string = !in_string;
-    if (in_string) continue;
-    depth += static_cast<int>(character == '[' || character == '{') -
-             static_cast<int>(character == ']' || character == '}');
-    if (depth > kDeepest) throw std::invalid_argument("it nests too deeply to be a report");
-  }
-  try {
-    return Json::parse(text);
-  } catch (const Json::parse_error& error) {
-    throw std::invalid_argument(error.byte > text.size()
-                                    ? "it is cut short"
-                                    : fmt::format("it is not JSON (at byte {})", error.byte));
-  }
+bool names_processes(std::string_view text) {
+  return text.find("\"processes\"") != std::string_view::npos;
 }
 
-Process read_process(const Json& json) {
+// Parsing a large file takes seconds, so what plainly is no whole report is refused first.
+void glance_at(std::string_view text) {
+  constexpr std::size_t kParsedAtOnce = 8 * kMiB;
+  text = trimmed(text);
+  if (text.empty()) throw std::invalid_argument("it is empty");
+  if (text.size() <= kParsedAtOnce) return;
+  if (!names_processes(text)) throw std::invalid_argument(kForeign);
+  if (!text.ends_with('}'))
+    throw std::invalid_argument("it is cut short, or other text follows its end");
+}
+
+void check_schema(const Json& schema, std::string_view text) {
+  if (schema == kSchemaVersion) return;
+  if (!schema.is_number_unsigned() || schema == 0 || !names_processes(text))
+    throw std::invalid_argument(kForeign);
+  throw std::invalid_argument(
+      fmt::format("it has schema {}, and this memwatch reads schema {}: use a newer one",
+                  schema.dump(), kSchemaVersion));
+}
+
+// Sites are nearly all of a report, and ten times their size as a tree. So each is read as soon as
+// it is parsed, and leaves only its number in the tree.
+class SiteStore {
+ public:
+  void take(Json& site) {
+    try {
+      if (!error_) sites_.push_back(reader_.read(site));
+    } catch (const std::exception&) {
+      // A schema number further on may be the better explanation.
+      error_ = std::current_exception();
+    }
+    site = sites_.size() - 1;
+  }
+
+  std::vector<Site> claim(const Json& numbers) {
+    if (error_) std::rethrow_exception(error_);
+    std::vector<Site> claimed;
+    for (const Json& number : numbers.get_ref<const Json::array_t&>()) {
+      if (next_ == sites_.size() || number != next_)
+        throw std::invalid_argument("it is damaged: a site is not an object");
+      claimed.push_back(std::move(sites_[next_++]));
+    }
+    return claimed;
+  }
+
+ private:
+  SiteReader reader_;
+  std::vector<Site> sites_;
+  std::size_t next_ = 0;
+  std::exception_ptr error_;
+};
+
+Process read_process(const Json& json, SiteStore& sites) {
   Process process;
   json.at("pid").get_to(process.pid);
   json.at("parent_pid").get_to(process.parent_pid);
@@ -46,7 +81,7 @@ Process read_process(const Json& json) {
   process.peak_rss_bytes = json.value("peak_rss_bytes", std::uint64_t{0});
   if (json.contains("resident")) process.resident = read_resident(json["resident"]);
   process.memory = read_memory(json.at("memory"));
-  process.sites = read_each(json.at("sites"), read_site);
+  process.sites = sites.claim(json.at("sites"));
   process.failures = read_each(json.at("failures"), read_failure);
   process.large_allocations = read_each(json.at("large_allocations"), read_event);
   process.devices = read_devices(json.at("cuda"));
@@ -56,12 +91,16 @@ Process read_process(const Json& json) {
 }
 
 std::chrono::system_clock::time_point read_time(const Json& json) {
+  using std::chrono::system_clock;
   std::tm parts{};
-  strptime(json.get<std::string>().c_str(), "%FT%TZ", &parts);
-  return std::chrono::system_clock::from_time_t(timegm(&parts));
+  const bool is_read = strptime(json.get<std::string>().c_str(), "%FT%T", &parts) != nullptr;
+  const std::time_t time = timegm(&parts);
+  if (!is_read || time < 0 || time >= system_clock::to_time_t(system_clock::time_point::max()))
+    throw std::invalid_argument("it is damaged: \"started_at\" is not a time");
+  return system_clock::from_time_t(time);
 }
 
-Report read_schema_1(const Json& json) {
+Report read_schema_1(const Json& json, SiteStore& sites) {
   Report report;
   json.at("complete").get_to(report.complete);
   report.started_at = read_time(json.at("started_at"));
@@ -69,6 +108,7 @@ Report read_schema_1(const Json& json) {
   json.at("host").get_to(report.host);
   if (!json.at("rank").is_null()) report.rank = json["rank"].get<std::uint64_t>();
   report.rank_count = json.value("rank_count", std::uint64_t{0});
+  report.sample_bytes = json.value("sample_bytes", std::uint64_t{0});
   json.at("command").get_to(report.command);
   report.end = read_end(json.at("end"));
   json.at("process_count").get_to(report.process_count);
@@ -88,7 +128,8 @@ Report read_schema_1(const Json& json) {
   json.at("other_kills").get_to(report.other_kills);
   report.alarms = read_each(json.at("alarms"), read_alarm);
   report.timeline = read_each(json.at("timeline"), read_point);
-  report.processes = read_each(json.at("processes"), read_process);
+  for (const Json& process : json.at("processes").get_ref<const Json::array_t&>())
+    report.processes.push_back(read_process(process, sites));
   if (report.processes.empty() || !report.memory.contains(Space::kHeap))
     throw std::invalid_argument("it has no processes or no heap");
   return report;
@@ -102,17 +143,17 @@ End read_end(const Json& json) {
 }
 
 Report read_report(std::string_view text) {
-  const Json json = parse(text);
-  if (!json.contains("schema") || !json["schema"].is_number_integer() ||
-      !json.contains("processes")) {
-    throw std::invalid_argument("it is not a memwatch report");
-  }
-  if (json["schema"] != kSchemaVersion) {
-    throw std::invalid_argument(fmt::format("it has schema {}, and this memwatch reads schema {}",
-                                            json["schema"].dump(), kSchemaVersion));
-  }
+  constexpr std::array<std::string_view, 4> kSitePath = {"processes", "", "sites", ""};
+  glance_at(text);
+  SiteStore sites;
+  const Json json = parse_report_json(text, [&](std::span<const std::string> path, Json& value) {
+    if (path.size() == 1 && path[0] == "schema") check_schema(value, text);
+    if (std::ranges::equal(path, kSitePath)) sites.take(value);
+  });
+  if (!json.contains("schema") || !json.contains("processes"))
+    throw std::invalid_argument(kForeign);
   try {
-    return read_schema_1(json);
+    return read_schema_1(json, sites);
   } catch (const Json::exception& error) {
     // After the library's own tag, such as "[json.exception.out_of_range.403] ".
     const std::string_view message = error.what();

@@ -1,7 +1,8 @@
 // The inverse of site_json.cpp.
+#include "report/render/site_reader.h"
+
 #include <stdexcept>
 
-#include "report/render/json_parts.h"
 #include "report/symbols/plumbing.h"
 
 namespace memwatch::report {
@@ -46,14 +47,25 @@ std::map<Space, SpaceUsage> read_memory(const Json& json) {
 
 Stack read_stack(const Json& json) { return read_each(json, read_frame); }
 
-Site read_site(const Json& json) {
-  return {read_space(json.at("space")),
-          {json.at("live_bytes"), json.at("bytes_at_peak"), json.at("allocated_bytes"),
-           json.at("freed_bytes"), json.at("allocations"), json.at("frees"),
-           json.at("largest_bytes"), json.value("growing", false)},
-          read_stack(json.at("frames")),
-          json.value("stacks", std::uint64_t{1}),
-          json.value("partial", false)};
+Site read_site(const Json& json) { return SiteReader().read(json); }
+
+Site SiteReader::read(const Json& json) {
+  Site site{read_space(json.at("space")),
+            {json.at("live_bytes"), json.at("bytes_at_peak"), json.at("allocated_bytes"),
+             json.at("freed_bytes"), json.at("allocations"), json.at("frees"),
+             json.at("largest_bytes"), json.value("growing", false)},
+            {},
+            json.value("stacks", std::uint64_t{1}),
+            json.value("partial", false)};
+  site.figures.estimated = json.value("estimated", false);
+  const auto& frames = json.at("frames").get_ref<const Json::array_t&>();
+  site.frames.reserve(frames.size());
+  for (const Json& frame : frames) {
+    auto& shared = frames_[frame];
+    if (shared == nullptr) shared = read_frame(frame);
+    site.frames.push_back(shared);
+  }
+  return site;
 }
 
 }  // namespace memwatch::report

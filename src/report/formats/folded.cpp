@@ -5,7 +5,6 @@
 
 #include "report/formats/stacks.h"
 #include "report/formats/utf8.h"
-#include "report/symbols/call_site.h"
 #include "report/text.h"
 
 namespace memwatch::report {
@@ -37,7 +36,7 @@ std::string folded_text(const Report& report) {
       const std::vector<const Frame*> frames = frames_of(site, Frames::kNoPlumbing);
       for (const Frame* frame : frames | std::views::reverse) {
         const auto [name, is_new] = names.try_emplace(frame);
-        if (is_new) name->second = folded_name(frame_text(*frame));
+        if (is_new) name->second = folded_name(frame_name(*frame));
         line.append(1, ';').append(name->second);
       }
       if (ends_in_a_number(line)) line += '_';

@@ -6,6 +6,7 @@
 #include "report/formats/markdown_syntax.h"
 #include "report/formats/stacks.h"
 #include "report/formats/whole_text.h"
+#include "report/render/phases_text.h"
 #include "report/render/site_rows.h"
 #include "report/render/summary_text.h"
 #include "report/render/usage_text.h"
@@ -18,16 +19,21 @@ namespace {
 // With the parts of fixed size, these stay under 64 KiB.
 constexpr std::size_t kFindingsBytes = 16 * kKiB;
 constexpr std::size_t kSiteTablesBytes = 20 * kKiB;
+constexpr std::size_t kPhasesBytes = 4 * kKiB;
 constexpr std::size_t kLogBytes = 6 * kKiB;
 
 // Starts a line only where the tables begin: lines of findings start with "memwatch:" or a space.
 constexpr std::string_view kTablesBegin = "\n| Space |";
 
-std::string heading(const Report& report, bool has_fault) {
+// For each tone of the worst finding.
+constexpr std::array<std::string_view, Finding::kNames.size()> kSigns = {"❌ ", "⚠️ ", "✅ "};
+
+std::string heading(const Report& report, const std::vector<Finding>& findings) {
   std::string facts = outcome_text(report);
   if (!report.host.empty()) facts += ", on " + code_span(report.host);
   if (report.rank) facts += fmt::format(", rank {}", *report.rank);
-  return fmt::format("### {}memwatch: {}\n\n{}\n\n", has_fault ? "❌ " : "",
+  return fmt::format("### {}memwatch: {}\n\n{}\n\n",
+                     findings.empty() ? "" : kSigns[findings[0].tone],
                      code_span(command_text(report)), facts);
 }
 
@@ -89,6 +95,20 @@ std::string pressure_list(const Report& report) {
   return out.empty() ? out : out + '\n';
 }
 
+std::string site_line(const SiteRow& row, bool one_program) {
+  const SiteFigures& figures = row.figures;
+  // Two bare tildes would strike out what is between them.
+  const std::string_view about = figures.estimated ? "\\~" : "";
+  const auto size = [&](std::uint64_t bytes) {
+    return fmt::format("{}{}", bytes == 0 ? "" : about, size_text(bytes));
+  };
+  const std::string remark = remark_of(row, one_program);
+  return fmt::format("| {} | {} | {} | {}{} | {}{} |\n", size(figures.bytes_at_peak),
+                     share_text(figures.bytes_at_peak, row.process_peak), size(figures.live_bytes),
+                     about, count_text(figures.allocations), code_cell(call_site_name(row.frames)),
+                     remark.empty() ? "" : " " + code_cell(remark));
+}
+
 std::string site_table(const Report& report, Space space, const Options& options,
                        std::size_t most_bytes) {
   const std::vector<SiteRow> rows = site_rows(report, space);
@@ -101,12 +121,7 @@ std::string site_table(const Report& report, Space space, const Options& options
     if (std::max({figures.bytes_at_peak, figures.live_bytes, figures.largest_bytes}) <
         options.min_bytes)
       continue;
-    const std::string remark = remark_of(row, one_program);
-    const std::string line = fmt::format(
-        "| {} | {} | {} | {} | {}{} |\n", size_text(figures.bytes_at_peak),
-        share_text(figures.bytes_at_peak, row.process_peak), size_text(figures.live_bytes),
-        count_text(figures.allocations), code_cell(call_site_name(row.frames)),
-        remark.empty() ? "" : " " + code_cell(remark));
+    const std::string line = site_line(row, one_program);
     if (lines.size() + line.size() > most_bytes) break;
     lines += line;
     ++shown;
@@ -136,9 +151,17 @@ std::string site_tables(const Report& report, const Options& options) {
          collapsed("Call sites in other spaces", other_tables);
 }
 
+std::string phases_block(const Report& report, const Options& options) {
+  const std::string tables = phase_tables(report, options);
+  return tables.empty() ? tables : code_block(std::string_view(tables).substr(1), kPhasesBytes);
+}
+
 std::string notes_list(const Report& report) {
   constexpr std::size_t kMostNotes = 8;
   std::string out;
+  if (report.sample_bytes != 0)
+    out += fmt::format("- {} Those are marked `~`.\n", sampling_text(report));
+  if (report.process_count > 1) out += "- At peak and share are those of the heaviest process.\n";
   for (std::size_t index = 0; index < std::min(report.notes.size(), kMostNotes); ++index)
     out += fmt::format("- Note: {}\n", code_span(report.notes[index]));
   return out.empty() ? out : out + '\n';
@@ -154,9 +177,10 @@ std::string markdown_text(const Report& report, const Options& options) {
   without_sites.top = 0;
   without_sites.top_is_set = true;
   // The empty line first ends whatever paragraph or table the file had before.
-  return '\n' + heading(report, !findings.empty() && findings[0].tone == Finding::kFault) +
+  return '\n' + heading(report, findings) +
          (found.empty() ? "" : code_block(found, kFindingsBytes)) + totals_table(report) +
          pressure_list(report) + site_tables(report, options) + notes_list(report) +
+         phases_block(report, options) +
          collapsed("Failures, processes and other totals",
                    code_block(summary_text(report, without_sites), kLogBytes));
 }
@@ -168,7 +192,10 @@ std::string_view fitted_to_step_summary(std::string_view markdown, std::uint64_t
   constexpr std::uint64_t kRoomForFindings = 896 * kKiB;
   if (used_bytes + markdown.size() <= kRoomForTables) return markdown;
   const std::string_view brief = markdown.substr(0, markdown.find(kTablesBegin));
-  const bool has_findings = brief.find("\n```") != std::string_view::npos;
+  const auto has_sign = [&](Finding::Tone tone) {
+    return brief.starts_with(fmt::format("\n### {}", kSigns[tone]));
+  };
+  const bool has_findings = has_sign(Finding::kFault) || has_sign(Finding::kWarning);
   return used_bytes + brief.size() <= (has_findings ? kRoomForFindings : kRoomForCleanRuns) ? brief
                                                                                             : "";
 }

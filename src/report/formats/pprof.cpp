@@ -12,7 +12,6 @@
 #include "report/formats/stacks.h"
 #include "report/formats/utf8.h"
 #include "report/render/summary_text.h"
-#include "report/symbols/call_site.h"
 #include "report/text.h"
 
 namespace memwatch::report {
@@ -71,6 +70,13 @@ std::string type_name(Space space, std::string_view measure) {
                                : fmt::format("{}_{}", to_text(space), measure);
 }
 
+std::string function_name(const Frame& frame) {
+  if (frame.function.empty() || !frame.imports.empty()) return frame_name(frame);
+  // pprof's views merge functions by name, and many Python files have a `forward`.
+  if (frame.python) return fmt::format("{}:{}", base_name(frame.path), frame.function);
+  return frame.operation.empty() ? frame.function : frame.operation;
+}
+
 std::string gzipped(std::string_view bytes) {
   constexpr int kGzipWindow = MAX_WBITS + 16;
   constexpr int kMemoryLevel = 8;
@@ -103,6 +109,7 @@ class ProfileWriter {
     profile_.add_int64(proto::Profile::kTimeNanos,
                        std::chrono::nanoseconds(report.started_at.time_since_epoch()).count());
     add_comment(fmt::format("memwatch: {}: {}", command_text(report), outcome_text(report)));
+    if (report.sample_bytes != 0) add_comment(sampling_text(report));
     for (const std::string& note : report.notes) add_comment(note);
 
     const std::vector<std::string> labels = process_labels(report);
@@ -149,12 +156,7 @@ class ProfileWriter {
   }
 
   std::uint64_t function_id(const Frame& frame) {
-    // pprof tells functions apart by name alone, and every Python file has its `forward`.
-    const std::string name = frame.python
-                                 ? fmt::format("{}:{}", base_name(frame.path), frame.function)
-                             : frame.function.empty() ? frame_text(frame)
-                                                      : frame.function;
-    const std::int64_t name_id = string_id(name);
+    const std::int64_t name_id = string_id(function_name(frame));
     const std::int64_t file_id = string_id(frame.path.empty() ? frame.module : frame.path);
     const auto [number, is_new] = functions_.add(name_id << 32 | file_id);
     if (is_new) {

@@ -1,5 +1,6 @@
 #include "report/formats/stacks.h"
 
+#include <algorithm>
 #include <map>
 
 #include "report/symbols/call_site.h"
@@ -29,15 +30,23 @@ std::vector<const Frame*> frames_of(const Site& site, Frames which) {
   if (site.stacks > 1) {
     take(naming_frames(stack));
     frames.push_back(&kManyCallers);
-  } else if (which == Frames::kTelling) {
-    take(telling_frames(stack));
-  } else {
-    for (const auto& frame : stack) {
-      if (which == Frames::kAll || !frame->plumbing || !frame->operation.empty())
-        frames.push_back(frame.get());
+  } else if (which == Frames::kAll) {
+    for (const auto& frame : stack) frames.push_back(frame.get());
+  } else if (const auto telling = telling_frames(stack); which == Frames::kTelling) {
+    take(telling);
+  } else if (!telling.empty()) {
+    for (std::size_t index = telling.front(); index < stack.size(); ++index) {
+      if (!stack[index]->plumbing || std::ranges::binary_search(telling, index))
+        frames.push_back(stack[index].get());
     }
   }
   return frames.empty() ? frames_of(site, Frames::kAll) : frames;
+}
+
+std::string frame_name(const Frame& frame) {
+  if (!frame.imports.empty()) return "import " + printable(frame.imports);
+  const bool is_only_a_name = !frame.function.empty() && frame.module.empty() && frame.path.empty();
+  return is_only_a_name ? printable(frame.function) : frame_text(frame);
 }
 
 std::vector<std::string> process_labels(const Report& report) {
@@ -49,6 +58,12 @@ std::vector<std::string> process_labels(const Report& report) {
     labels.push_back(printable(process.name) + (is_plain ? "" : fmt::format("[{}]", process.pid)));
   }
   return labels;
+}
+
+std::string sampling_text(const Report& report) {
+  return fmt::format(
+      "Stacks were sampled about once per {}, so the figures of call sites may be estimates.",
+      size_text(report.sample_bytes));
 }
 
 Space leading_space(const Report& report) {

@@ -13,9 +13,9 @@ function labelledParts(lines) {
   return parts;
 }
 
-function prose(lines) {
-  // A line that continues a sum starts with its plus sign; other lines were broken at a space.
-  const text = lines.map((line) => line.trim()).join(" ");
+// Each sentence of a cause starts a line, and nothing else tells them apart.
+function prose({ label, lines }) {
+  const text = lines.map((line) => line.trim()).join(label === "cause" ? "\n" : " ").replaceAll("\n+ ", " + ");
   const verdict = /^\[(\w+)\] /.exec(text);
   return verdict ? [element("span", "badge", verdict[1]), text.slice(verdict[0].length)] : [text];
 }
@@ -31,7 +31,7 @@ function findingCard({ tone, text }, isOpen) {
   if (lines.length === 0) return element("article", tone, element("p", "", headline));
   const body = element("dl");
   for (const part of labelledParts(lines)) {
-    const content = PROSE_LABELS.includes(part.label) ? prose(part.lines) : columns(part.lines);
+    const content = PROSE_LABELS.includes(part.label) ? prose(part) : columns(part.lines);
     body.append(element("dt", "", part.label), element("dd", part.label === "next" ? "next" : "", ...content));
   }
   const details = element("details", "", element("summary", "", headline), body);
@@ -51,7 +51,7 @@ function showFindings(report) {
 
 function tile(tone, title, figure, ...details) {
   return element("div", `tile ${tone}`, element("span", "muted", title),
-    element("strong", "", figure), element("span", "muted", ...details));
+    element("strong", "", figure), element("div", "muted", ...details));
 }
 
 function showTotals(report) {
@@ -59,8 +59,8 @@ function showTotals(report) {
     space.name === "heap" && !report.sawHeap
       ? tile("", "Peak heap", "not seen")
       : tile("", `Peak ${space.name}`, sizeText(space.peak),
-          `${sizeText(space.live)} ${report.running ? "live" : "live at exit"}, ` +
-            `${countText(space.allocations)} allocation${space.allocations === 1 ? "" : "s"}`));
+          element("p", "", `${sizeText(space.live)} ${report.running ? "live" : "live at exit"}`),
+          element("p", "", `${countText(space.allocations)} allocation${space.allocations === 1 ? "" : "s"}`)));
   if (report.peakRss) {
     tiles.push(tile("", "Peak RSS", sizeText(report.peakRss) + (report.peakRssIsLowerBound ? "+" : ""),
       report.processes.length > 1 ? "of the largest process" : "resident, files included"));

@@ -2,7 +2,8 @@
 
 const ROW_PIXELS = 23;
 const NARROWEST_PIXELS = 2;
-const NARROWEST_LABEL_PIXELS = 28;
+const CHARACTER_PIXELS = 7.3;
+const FEWEST_CHARACTERS = 3;
 
 // A node splits its stacks among children only when it is drawn, so a huge report opens quickly.
 class FlameNode {
@@ -111,13 +112,17 @@ class FlameGraph {
   #box(node, left, width, pixels) {
     const { frame } = node;
     const classes = [frame.kind, node.depth < this.#focus.depth ? "above" : "", frame.matches ? "match" : ""];
-    const label = `${frame.name} \u00b7 ${figureText(node, this.#view.measure, node.value)}`;
-    const box = button(classes.join(" "), () => {
+    const figure = ` \u00b7 ${figureText(node, this.#view.measure, node.value)}`;
+    const brief = frame.brief ?? frame.name;
+    const room = (width * pixels) / CHARACTER_PIXELS - 1;
+    const label = [frame.name + figure, brief + figure].find((text) => text.length <= room) ?? brief;
+    const zoom = () => {
       this.#zoomTo(node);
       byId("flame").children[node.depth].focus({ preventScroll: true });
-    }, width * pixels < NARROWEST_LABEL_PIXELS ? "" : label);
-    box.setAttribute("aria-label", label);
-    if (width * pixels < NARROWEST_LABEL_PIXELS) box.tabIndex = -1;
+    };
+    const box = button(classes.join(" "), zoom, room < FEWEST_CHARACTERS ? "" : label);
+    box.setAttribute("aria-label", frame.name + figure);
+    if (room < FEWEST_CHARACTERS) box.tabIndex = -1;
     Object.assign(box.style, { left: `${100 * left}%`, width: `${100 * width}%`, top: `${node.depth * ROW_PIXELS}px` });
     box.addEventListener("pointermove", (event) => this.#showTooltip(node, event));
     return box;

@@ -2,7 +2,7 @@
 
 function readReport() {
   const report = JSON.parse(byId("data").textContent);
-  report.frames = report.frames.map(([name, kind, place]) => ({ name, kind, place }));
+  report.frames = report.frames.map(([name, brief, kind, place]) => ({ name, brief, kind, place }));
   report.processFrames = report.processes.map(({ label }) => ({ name: label, kind: "group", place: "" }));
   const framesOf = (numbers) => numbers.map((number) => report.frames[number]);
   for (const space of report.spaces) {

@@ -22,6 +22,14 @@ std::string_view kind_of(const Frame& frame) {
   return frame.line != 0 && !frame.plumbing ? "own" : "library";
 }
 
+// For a narrow box: "forward:20".
+std::string brief_name(const Frame& frame) {
+  if (frame.function.empty() || !frame.imports.empty()) return frame_name(frame);
+  const std::string& function = frame.operation.empty() ? frame.function : frame.operation;
+  const std::string name = printable(function.substr(function.rfind(':') + 1));
+  return frame.line == 0 ? name : fmt::format("{}:{}", name, frame.line);
+}
+
 // Frames that read the same get one number, so that the flame graph merges them.
 class FrameTable {
  public:
@@ -34,17 +42,17 @@ class FrameTable {
     return numbers;
   }
 
-  // Each is [name, kind, place].
+  // Each is [name, brief name, kind, place].
   json take_entries() { return std::move(entries_); }
 
  private:
   std::size_t number_of(const Frame& frame) {
     const auto [known, is_unseen] = by_address_.try_emplace(&frame);
     if (!is_unseen) return known->second;
-    const std::string name = frame_text(frame);
+    const std::string name = frame_name(frame);
     const std::string place = printable(frame.path.empty() ? frame.module : frame.path);
     const auto [number, is_new] = by_text_.add(name + '\n' + place);
-    if (is_new) entries_.push_back(json::array({name, kind_of(frame), place}));
+    if (is_new) entries_.push_back(json::array({name, brief_name(frame), kind_of(frame), place}));
     return known->second = number;
   }
 

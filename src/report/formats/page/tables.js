@@ -60,7 +60,8 @@ const figureColumn = (measure) => ({
   cell: (item) => [item[measure.key] === undefined ? "" : figureText(item, measure)],
 });
 
-const remark = (text) => (text ? [element("span", "remark", text)] : []);
+// Parentheses hold what is notable, and brackets only where it was.
+const remark = (text) => (text ? [element("span", text.startsWith("(") ? "remark warning" : "remark", text)] : []);
 
 function stackList(row, view) {
   const stacks = row.stacks.slice().sort((left, right) => right[view.measure.key] - left[view.measure.key]);

@@ -51,8 +51,8 @@ function rules(limit, alarms) {
       }
       for (const { kind, seconds } of alarms) {
         const x = scales.x.getPixelForValue(seconds);
-        const y = area.bottom - (kind === "kill" ? 22 : 7);
-        draw(ALARMS[kind], [x, area.top], [x, area.bottom], kind, [x - 5, y], "right");
+        const y = area.top + (kind === "kill" ? 28 : 44);
+        draw(ALARMS[kind], [x, area.top], [x, area.bottom], kind, ...(x < area.left + 60 ? [[x + 5, y], "left"] : [[x - 5, y], "right"]));
       }
     },
   };
@@ -61,7 +61,9 @@ function rules(limit, alarms) {
 function timelineCaption({ limit }, drawsLimit) {
   const sentences = ["Summed over the run's processes. A spike between two looks shows only in the peaks above."];
   if (limit && !drawsLimit) sentences.push(`The nearest limit, ${sizeText(limit.bytes)}, is far above the chart.`);
-  if (drawsLimit && LIMIT_COUNTS[limit.kind]) sentences.push(`The limit counts ${LIMIT_COUNTS[limit.kind]}.`);
+  if (drawsLimit && LIMIT_COUNTS[limit.kind]) {
+    sentences.push(`The limit counts ${LIMIT_COUNTS[limit.kind]}, which came to ${sizeText(limit.used)}.`);
+  }
   return sentences.join(" ");
 }
 

@@ -26,4 +26,7 @@ std::string ask_for_report(int pid, bool as_json);
 // `frames` is 0 to go on until the run ends.
 int show_top(int pid, double interval_seconds, std::uint64_t frames);
 
+// Sets the ranks of a job side by side. Fails, after that, if a file could not be read.
+int merge_reports(const std::vector<std::string>& paths, bool as_json);
+
 }  // namespace memwatch::cli

@@ -99,6 +99,12 @@ int dispatch(std::vector<std::string> words) {
   diff->add_option("--format", format, "Default: text")->check(CLI::IsMember({"text", "json"}));
   add_flags(*diff, {"MEMWATCH_TOP", "MEMWATCH_MIN_BYTES"});
 
+  std::vector<std::string> rank_reports;
+  CLI::App* merge = app.add_subcommand("merge", "Show which rank ran out, and how it differs");
+  merge->add_option("reports", rank_reports, "The JSON reports of one cluster job")->required();
+  merge->add_option("--format", format, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  add_flags(*merge, {"MEMWATCH_TOP", "MEMWATCH_MIN_BYTES"});
+
   int pid = 0;
   double interval = 2;
   std::uint64_t frames = 0;
@@ -125,6 +131,7 @@ int dispatch(std::vector<std::string> words) {
   if (!app.get_subcommands().empty()) complain_of_options();
   if (report->parsed()) return show_report(source, format, output);
   if (diff->parsed()) return show_diff(old_report, source, format == "json");
+  if (merge->parsed()) return merge_reports(rank_reports, format == "json");
   if (top->parsed()) return show_top(pid, interval, frames);
   std::fputs(app.help().c_str(), stdout);
   return 0;

@@ -9,6 +9,7 @@ cli_sources += files(
   'kills.cpp',
   'launches.cpp',
   'main.cpp',
+  'merge_command.cpp',
   'oom_witness.cpp',
   'outputs.cpp',
   'pressure_monitor.cpp',

@@ -8,7 +8,9 @@
 #include <utility>
 
 #include "base/output_path.h"
+#include "base/rank.h"
 #include "cli/shared_value.h"
+#include "report/cluster/split.h"
 #include "report/text.h"
 
 namespace memwatch::cli {
@@ -22,6 +24,7 @@ struct FileOption {
   std::string_view Options::* path;
 };
 
+constexpr FileOption kLog{"MEMWATCH_LOG", "text", &Options::log};
 constexpr std::array kFileOptions = {
     FileOption{"MEMWATCH_JSON", "json", &Options::json},
     FileOption{"MEMWATCH_HTML", "html", &Options::html},
@@ -30,13 +33,23 @@ constexpr std::array kFileOptions = {
     FileOption{"MEMWATCH_MARKDOWN", "markdown", &Options::markdown},
 };
 
+// No path has this character in it.
+constexpr std::string_view kHole("\0", 1);
+constexpr std::string_view kLauncher = "launcher";
+
+std::string filled(std::string path, std::string_view rank) {
+  for (std::size_t hole = 0; (hole = path.find(kHole)) != std::string::npos;)
+    path.replace(hole, 1, rank);
+  return path;
+}
+
 }  // namespace
 
 // The watcher has none of the root's descriptors above 2, as in MEMWATCH_JSON=>(jq .).
-std::string run_path(std::string_view pattern, int root_pid) {
+std::string run_path(std::string_view pattern, int root_pid, std::string_view rank) {
   if (pattern.empty()) return {};
   TextBuffer<8 * kKiB> expanded;
-  expand_output_path(pattern, root_pid, environ, expanded);
+  expand_output_path(pattern, root_pid, environ, expanded, rank);
   const std::string_view path = expanded.view();
   for (const std::string_view own : {"/dev/fd/", "/proc/self/fd/"}) {
     if (!path.starts_with(own)) continue;
@@ -52,19 +65,64 @@ ReportFile::Mode mode_of(const report::Format& format) {
 }
 
 ReportFiles::ReportFiles(const Options& options, int root_pid, TextOutput& text)
-    : options_(options), text_(text) {
+    : options_(options), root_pid_(root_pid), text_(text) {
+  const auto note = [&](const FileOption& option) {
+    RankPath wanted{option.variable, report::format_named(option.format),
+                    run_path(options.*option.path, root_pid, kHole)};
+    if (wanted.path.find(kHole) != std::string::npos) rank_paths_.push_back(wanted);
+    return wanted;
+  };
+  note(kLog);
   for (const FileOption& option : kFileOptions) {
-    const std::string path = run_path(options.*option.path, root_pid);
-    if (path.empty()) continue;
-    const report::Format& format = report::format_named(option.format);
-    ReportFile file(path, mode_of(format));
-    if (!file.claim(root_pid)) {
-      text.print(fmt::format("memwatch: another run is writing {}; this one writes {}\n",
-                             printable(path), printable(file.path().string())));
-    }
-    entries_.push_back({option.variable, format, std::move(file), make_shared_with_children<bool>(),
-                        make_shared_with_children<bool>()});
+    const RankPath wanted = note(option);
+    if (!wanted.path.empty()) add(wanted, std::to_string(read_rank(environ).number), std::nullopt);
   }
+}
+
+void ReportFiles::add(const RankPath& wanted, std::string_view rank_name,
+                      std::optional<std::uint64_t> rank) {
+  const std::string path = filled(wanted.path, rank_name);
+  const bool is_log = wanted.variable == kLog.variable;
+  ReportFile file(path, is_log ? ReportFile::Mode::kAppend : mode_of(wanted.format));
+  // A launcher's file is seldom written, so two launchers on one host have no quarrel over it.
+  if (rank_name != kLauncher && !file.claim(root_pid_)) {
+    text_.print(fmt::format("memwatch: another run is writing {}; this one writes {}\n",
+                            printable(path), printable(file.path().string())));
+  }
+  entries_.push_back({wanted.variable, wanted.format, std::move(file),
+                      make_shared_with_children<bool>(), make_shared_with_children<bool>(),
+                      make_shared_with_children<std::filesystem::file_time_type>(),
+                      path != wanted.path, rank});
+}
+
+void ReportFiles::become_launcher() {
+  is_launcher_ = true;
+  for (Entry& entry : std::exchange(entries_, {})) {
+    std::error_code error;
+    if (!entry.has_rank_in_path) {
+      entries_.push_back(std::move(entry));
+    } else if (entry.file.is_replaceable() &&
+               std::filesystem::last_write_time(entry.file.path(), error) == entry.written_at) {
+      // Not if the true rank of that number, on another host, has written it since.
+      std::filesystem::remove(entry.file.path(), error);
+    }
+  }
+  for (const RankPath& wanted : rank_paths_) {
+    if (wanted.variable == kLog.variable) {
+      text_ = TextOutput(filled(wanted.path, kLauncher));
+    } else {
+      add(wanted, kLauncher, std::nullopt);
+    }
+  }
+}
+
+bool ReportFiles::add_rank(std::uint64_t rank) {
+  if (rank_paths_.empty() || !ranks_.insert(rank).second) return false;
+  for (const RankPath& wanted : rank_paths_) {
+    if (wanted.variable != kLog.variable || options_.summary != Summary::kOff)
+      add(wanted, std::to_string(rank), rank);
+  }
+  return true;
 }
 
 bool ReportFiles::Entry::is_due(Stage stage) const {
@@ -83,10 +141,18 @@ bool ReportFiles::use_stdout() const {
 
 std::vector<ReportFiles::Page> ReportFiles::render(const report::Report& report,
                                                    Stage stage) const {
+  const auto ranks = report::launched_ranks(report);
   std::vector<Page> pages;
   for (std::size_t index = 0; index < entries_.size(); ++index) {
     const Entry& entry = entries_[index];
-    if (entry.is_due(stage)) pages.push_back({index, entry.format.render(report, options_)});
+    if (!entry.is_due(stage)) continue;
+    if (!entry.rank) {
+      if (!is_launcher_ || !entry.has_rank_in_path || report::has_more_than_ranks(report))
+        pages.push_back({index, entry.format.render(report, options_)});
+    } else if (const auto rank = ranks.find(*entry.rank); rank != ranks.end()) {
+      const report::Report part = report::report_of_rank(report, rank->first, rank->second);
+      pages.push_back({index, entry.format.render(part, options_)});
+    }
   }
   return pages;
 }
@@ -97,6 +163,8 @@ bool ReportFiles::write(const std::vector<Page>& pages) {
     const Entry& entry = entries_[page.file];
     try {
       entry.rename_refused = !entry.file.write(page.contents);
+      std::error_code ignored;
+      entry.written_at = std::filesystem::last_write_time(entry.file.path(), ignored);
     } catch (const std::system_error& error) {
       all_written = false;
       if (std::exchange(entry.failed, true)) continue;

@@ -7,8 +7,6 @@
 #include <thread>
 #include <utility>
 
-#include "base/output_path.h"
-
 namespace memwatch::cli {
 namespace {
 
@@ -35,7 +33,6 @@ Watcher::Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<LedgerFile>
   utsname names{};
   uname(&names);
   facts_.host = names.nodename;
-  facts_.rank = find_rank(environ);
   facts_.sample_bytes = outputs_.options.sample;
   facts_.started_at = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   // The paths are absolute by now, and the program may want to unmount its directory.
@@ -113,7 +110,9 @@ void Watcher::catch_up() {
     if (!change.end) {
       // The first ledger is the only one that no exec led to, apart from those of forks.
       if (std::exchange(root_joined_, true) && header.forked == 0) launches_.settled(header.pid);
+      const bool was_launcher = roster_.ranks().is_launcher();
       roster_.join(change);
+      if (roster_.ranks().is_launcher()) follow_ranks(was_launcher);
       outputs_.check_files_of(header);
     } else if (needs_parent(change)) {
       unsure_ends_.push_back(change);
@@ -133,6 +132,15 @@ bool Watcher::needs_parent(const Change& change) const {
   if (change.pid == root_pid_ && run_.supervised == 0) return false;
   return (change.end && change.end->kind == End::kUnknown) ||
          (is_unannounced_exit(change) && roster_.first_header().children_peak_rss.get() == 0);
+}
+
+void Watcher::follow_ranks(bool was_launcher) {
+  if (!was_launcher) {
+    reporter_.stop_refresh();
+    outputs_.files.become_launcher();
+  }
+  for (const WatchedProcess* process : roster_.kept())
+    file_is_stale_ |= process->rank && outputs_.files.add_rank(*process->rank);
 }
 
 void Watcher::settle_ends(std::map<int, End> heard) {
@@ -245,6 +253,8 @@ RunState Watcher::state() {
   for (const WatchedProcess* process : roster_.running())
     facts_.peak_rss_bytes = std::max(facts_.peak_rss_bytes, process->peak_rss_bytes);
   facts_.command = roster_.command();
+  facts_.rank = roster_.ranks().rank();
+  facts_.rank_count = roster_.ranks().count();
   facts_.end = roster_.root_end();
   facts_.complete = facts_.end.kind != End::kRunning;
   facts_.peak_rss_is_lower_bound |= facts_.complete && facts_.end.kind != End::kExit;

@@ -39,6 +39,7 @@ class Watcher {
   void catch_up();
   [[nodiscard]] bool is_unannounced_exit(const Change& change) const;
   [[nodiscard]] bool needs_parent(const Change& change) const;
+  void follow_ranks(bool was_launcher);
   void settle_ends(std::map<int, report::End> heard);
   std::vector<Question> hear_questions();
   void notice_exits(const std::vector<Question>& questions);

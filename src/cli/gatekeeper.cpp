@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "report/compare/gate_checks.h"
 #include "report/formats/load_report.h"
 #include "report/text.h"
 
@@ -43,23 +42,25 @@ Gatekeeper::Gatekeeper(ledger::RunPage& page, Outputs& outputs, int root_pid)
   }
 }
 
-void Gatekeeper::read_baseline() {
-  if (baseline_path_.empty()) return;
+void Gatekeeper::prepare() {
+  if (!outputs_.options.has_gate()) return;
+  std::optional<Profile> baseline;
   try {
-    baseline_ = load_baseline(baseline_path_);
+    if (!baseline_path_.empty()) baseline = load_baseline(baseline_path_);
   } catch (const std::exception& error) {
     troubles_.push_back(fmt::format("MEMWATCH_BASELINE: {}", error.what()));
     // Now, so that nobody waits hours for it.
     outputs_.text.print_to_stderr(
         fmt::format("memwatch: {}; the run will fail\n", printable(troubles_.back())));
   }
+  checker_.emplace(outputs_.options, std::move(baseline));
   // The rest of the parsed report would count against the job's memory.
   malloc_trim(0);
 }
 
 std::optional<Gate> Gatekeeper::decide(const RunState& run) {
-  if (!outputs_.options.has_gate()) return std::nullopt;
-  Gate gate = check_gate(run, outputs_.options, baseline());
+  if (!checker_) return std::nullopt;
+  Gate gate = checker_->check(run);
   gate.unchecked.insert(gate.unchecked.begin(), troubles_.begin(), troubles_.end());
   page_.gate.store(gate.passed() ? GateState::kPassed : GateState::kFailed);
   if (gate.passed()) return gate;

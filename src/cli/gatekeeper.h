@@ -7,8 +7,7 @@
 
 #include "cli/outputs.h"
 #include "ledger/run_page.h"
-#include "report/compare/profile.h"
-#include "report/report_builder.h"
+#include "report/compare/gate_checks.h"
 
 namespace memwatch::cli {
 
@@ -16,21 +15,25 @@ class Gatekeeper {
  public:
   Gatekeeper(ledger::RunPage& page, Outputs& outputs, int root_pid);
 
-  // Before any report is written, since one may replace the baseline.
-  void read_baseline();
+  // Reads the baseline, before any report is written that may replace it.
+  void prepare();
+
+  void note_end(const report::WatchedProcess& process) {
+    if (checker_) checker_->note_blind_spots(process);
+  }
 
   // Once, when the root has ended. None for a run with no gate.
   std::optional<report::Gate> decide(const report::RunState& run);
 
   [[nodiscard]] const report::Profile* baseline() const {
-    return baseline_ ? &*baseline_ : nullptr;
+    return checker_ ? checker_->baseline() : nullptr;
   }
 
  private:
   ledger::RunPage& page_;
   Outputs& outputs_;
   std::string baseline_path_;
-  std::optional<report::Profile> baseline_;
+  std::optional<report::GateChecker> checker_;  // None for a run with no gate.
   std::vector<std::string> troubles_;
 };
 

@@ -38,7 +38,7 @@ Watcher::Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<LedgerFile>
   // The paths are absolute by now, and the program may want to unmount its directory.
   static_cast<void>(chdir("/") == 0);
   intake_.start_thread();
-  gatekeeper_.read_baseline();
+  gatekeeper_.prepare();
 }
 
 void Watcher::run() {
@@ -202,6 +202,7 @@ void Watcher::finish(const Change& change) {
     end = alarms_.report_kill(process, change.ledger->header().pid, process->name(), end);
   file_is_stale_ |= end.is_alarming();
   roster_.finish(*process, end);
+  gatekeeper_.note_end(*process);
   if (outputs_.options.summary == Summary::kEach && !is_passing_fork(*process))
     reporter_.print_process_summary(state_of(*process));
 }

@@ -39,7 +39,8 @@ def test_the_budget_is_exact_to_the_byte(watch, gated):
 
 
 @pytest.mark.parametrize(
-    ("budget", "culprit"), [("live=50kB", "leak"), ("allocations=99", "leak"), ("rss=16MiB", "hold")]
+    ("budget", "culprit"),
+    [("live=50kB", "leak"), ("allocations=99", "leak"), ("rss=16MiB", "hold")],
 )
 def test_each_measure_blames_its_own_site(watch, gated, budget, culprit):
     done = watch(gated, 32, BUDGET=budget)

@@ -61,7 +61,9 @@ def test_a_full_step_summary_gets_no_tables(watch, programs, tmp_path):
     sizes = []
     for name in ("step.md", "other.md"):
         (tmp_path / name).write_text("x" * 600_000)
-        watch(programs / "gated", 8, MARKDOWN=name, env={"GITHUB_STEP_SUMMARY": tmp_path / "step.md"})
+        watch(
+            programs / "gated", 8, MARKDOWN=name, env={"GITHUB_STEP_SUMMARY": tmp_path / "step.md"}
+        )
         sizes.append((tmp_path / name).stat().st_size)
     assert 600_000 < sizes[0] < sizes[1] - 500
 
@@ -105,5 +107,7 @@ def test_concurrent_runs_share_their_paths(start, unwatched, memwatch, programs,
 
 def test_concurrent_runs_do_not_mix_in_one_pipe(clean_env, memwatch, programs):
     run = f"{memwatch} run --json /dev/stdout --summary off {programs / 'marks'} many_tests &"
-    done = subprocess.run(f"{run * 3} wait", shell=True, env=clean_env, capture_output=True, check=True)
+    done = subprocess.run(
+        f"{run * 3} wait", shell=True, env=clean_env, capture_output=True, check=True
+    )
     assert [json.loads(line)["complete"] for line in done.stdout.splitlines()] == [True] * 3

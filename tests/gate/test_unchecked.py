@@ -36,6 +36,13 @@ def test_a_heap_that_was_not_seen(watch, programs, library):
     assert_unchecked(done.status, done.err, "the heap of gated was not seen")
 
 
+def test_also_in_a_child_that_the_report_keeps_only_as_totals(watch, programs, library):
+    gated = programs / "gated"
+    script = f"LD_PRELOAD=libc.so.6:{library} {gated} 1; for n in $(seq 20); do {gated} 1; done"
+    done = watch("sh", "-c", script, BUDGET=ROOMY)
+    assert_unchecked(done.status, done.err, "the heap of gated was not seen")
+
+
 @pytest.mark.parametrize("through", [[], ["env"]])
 def test_a_static_program(watch, memwatch, programs, through):
     done = watch(memwatch, "run", *through, programs / "gated_static", 1, BUDGET=ROOMY)

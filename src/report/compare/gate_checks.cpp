@@ -66,56 +66,60 @@ bool has_unexplained_rss(const RunState& run, const Memory& memory) {
   return run.facts.peak_rss_bytes > explained + explained / 4 + kLibrariesAndStacks;
 }
 
-// Whatever would let a run pass on figures that are too low.
-void note_blind_spots(const RunState& run, const Memory& memory, bool needs_cuda, Gate& gate) {
-  const auto add = [&](const std::string& reason) {
-    constexpr std::size_t kMostReasons = 5;
-    if (gate.unchecked.size() < kMostReasons && std::ranges::count(gate.unchecked, reason) == 0)
-      gate.unchecked.push_back(reason);
-  };
-  bool root_was_watched = true;
+}  // namespace
+
+GateChecker::GateChecker(const Options& options, std::optional<Profile> baseline)
+    : options_(options),
+      baseline_(std::move(baseline)),
+      needs_cuda_(
+          (options.budget && std::min(options.budget->cuda, options.budget->pinned) != kNever) ||
+          (baseline_ && is_cuda(baseline_->memory.rbegin()->first))) {}
+
+void GateChecker::note(const std::string& reason) {
+  constexpr std::size_t kMostReasons = 5;
+  if (blind_spots_.size() < kMostReasons && std::ranges::count(blind_spots_, reason) == 0)
+    blind_spots_.push_back(reason);
+}
+
+void GateChecker::note_blind_spots(const WatchedProcess& process) {
+  const ledger::Header& header = process.ledger->header();
+  if (header.allocator == ledger::Allocator::kUnseen)
+    note(fmt::format("the heap of {} was not seen", process.name()));
+  if (header.lost_blocks.get() != 0)
+    note(fmt::format("memwatch had no memory to record all of {}", process.name()));
+  if (process.ledger->is_damaged())
+    note(fmt::format("{} wrote over memwatch's records", process.name()));
+  if (needs_cuda_ && header.watches_cuda == 0)
+    note("CUDA was not watched: MEMWATCH_CUDA is off, or memwatch was built without it");
+}
+
+void GateChecker::note_unwatched(const RunState& run, const Memory& memory, Gate& gate) {
+  if (run.facts.ran_out_of_descriptors) note("the watcher had no descriptors for some processes");
   for (const WatchedProcess* process : run.processes) {
-    const ledger::Header& header = process->ledger->header();
-    if (process->pid == run.processes[0]->pid && !process->unwatched_program().empty()) {
-      add(process->name() + " could not be watched");
-      root_was_watched = false;
-    }
-    if (header.allocator == ledger::Allocator::kUnseen)
-      add(fmt::format("the heap of {} was not seen", process->name()));
-    if (header.lost_blocks.get() != 0)
-      add(fmt::format("memwatch had no memory to record all of {}", process->name()));
-    if (process->ledger->is_damaged())
-      add(fmt::format("{} wrote over memwatch's records", process->name()));
-    if (needs_cuda && header.watches_cuda == 0)
-      add("CUDA was not watched: MEMWATCH_CUDA is off, or memwatch was built without it");
+    if (process->pid != run.processes[0]->pid || process->unwatched_program().empty()) continue;
+    note(process->name() + " could not be watched");
+    return;
   }
-  if (run.facts.ran_out_of_descriptors) add("the watcher had no descriptors for some processes");
-  if (run.facts.unwatched_programs.empty() || !root_was_watched) return;
+  if (run.facts.unwatched_programs.empty()) return;
   if (has_unexplained_rss(run, memory)) {
-    add(fmt::format("the largest process, with {} resident, was not watched",
-                    size_text(run.facts.peak_rss_bytes)));
+    note(fmt::format("the largest process, with {} resident, was not watched",
+                     size_text(run.facts.peak_rss_bytes)));
   }
   gate.notes.push_back("not watched, so not counted: " + unwatched_names(run.facts));
 }
 
-}  // namespace
-
-Gate check_gate(const RunState& run, const Options& options, const Profile* baseline) {
+Gate GateChecker::check(const RunState& run) {
   Gate gate;
   const Memory memory = run_memory(run);
-  bool needs_cuda = false;
-  if (options.budget) {
-    check_budget(*options.budget, memory, run.facts, gate);
-    needs_cuda = options.budget->cuda != kNever || options.budget->pinned != kNever;
-  }
-  if (baseline != nullptr) {
-    check_baseline(*baseline, memory, options.tolerance, gate);
-    needs_cuda |= is_cuda(baseline->memory.rbegin()->first);
-  }
+  if (options_.budget) check_budget(*options_.budget, memory, run.facts, gate);
+  if (baseline_) check_baseline(*baseline_, memory, options_.tolerance, gate);
   // The kernel knows the RSS of any program.
-  if (std::ranges::count(gate.checks, GateCheck::kRss, &GateCheck::measure) <
-      std::ssize(gate.checks))
-    note_blind_spots(run, memory, needs_cuda, gate);
+  if (std::ranges::all_of(gate.checks,
+                          [](auto& check) { return check.measure == GateCheck::kRss; }))
+    return gate;
+  for (const WatchedProcess* process : run.processes) note_blind_spots(*process);
+  note_unwatched(run, memory, gate);
+  gate.unchecked.insert(gate.unchecked.end(), blind_spots_.begin(), blind_spots_.end());
   return gate;
 }
 

@@ -1,0 +1,3 @@
+extern int (*cuInit)(unsigned);
+
+int through_variable(void) { return cuInit(2); }

@@ -1,0 +1,94 @@
+"""Text from outside stays text, and secrets stay out."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+HOSTILE = {
+    "escape": b"\x1b[2J\x1b]0;title\x07\rsection_start:1:a\x7f",
+    "c1": b"\xc2\x9b2J \x9b2J \xc2\x85a \xe2\x80\xa8b \xe2\x80\xaec",
+    "not_utf8": b"\xff\xfe \xc0\x9b \xed\xa0\x80 \xe2\x82",
+    "github": b"a\n::error::b ::stop-commands::c ##[error]d",
+    "wrapped": b" ::error::aaaaaaaa" * 12,
+    "other_runners": b"##vso[task.complete] ##teamcity[message] ##",
+}
+UNSAFE = re.compile(
+    r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e]|^\s*::|##(vso|teamcity)?\[", re.MULTILINE
+)
+
+
+@pytest.fixture
+def output_of(clean_env, tmp_path):
+    """Everything that the command printed, which must be UTF-8 and safe."""
+
+    def run(*command, **env):
+        done = subprocess.run(
+            command, env={**clean_env, **env}, cwd=tmp_path, capture_output=True, check=False
+        )
+        text = (done.stdout + done.stderr).decode()
+        assert UNSAFE.findall(text) == [], text
+        return text
+
+    return run
+
+
+@pytest.fixture(params=HOSTILE)
+def hostile(request):
+    return os.fsdecode(HOSTILE[request.param])
+
+
+@pytest.fixture
+def program(build, tmp_path, hostile):
+    """One whose folder, name and allocating function are all called that."""
+    (tmp_path / hostile).mkdir()
+    path = tmp_path / hostile / hostile
+    original = build / "tests/programs/hazards"
+    symbols = subprocess.run(["nm", "-j", original], check=True, capture_output=True, text=True)
+    symbol = re.search(r"^_Z\w*8allocateEm$", symbols.stdout, re.MULTILINE)[0]
+    # objcopy splits its argument at the first equals sign only.
+    rename = ["--redefine-sym", f"{symbol}={hostile}"]
+    subprocess.run(["objcopy", "--strip-debug", *rename, original, path], check=True)
+    return path
+
+
+def test_in_names_arguments_paths_and_symbols(output_of, memwatch, program, hostile, tmp_path):
+    script = '"$0" allocate_and_fail "$1"; env -i "$0" allocate_and_fail; rm "$0"'
+    text = output_of(
+        *(memwatch, "run", "--json", "report.json", "sh", "-c", script, program, hostile),
+        MEMWATCH_TOP=hostile,
+        MEMWATCH_LOG=f"/proc/{hostile}",
+    )
+    assert "malloc failed" in text and "summary of" in text and "not watched" in text
+    report = json.loads((tmp_path / "report.json").read_bytes().decode())
+    assert report["command"][-1] == os.fsencode(hostile).decode(errors="replace")
+    assert "summary of" in output_of(memwatch, "report", "report.json")
+
+
+def test_without_a_watcher(output_of, library, program, tmp_path):
+    lone_library = shutil.copy(library, tmp_path)
+    assert "malloc failed" in output_of(program, "allocate_and_fail", LD_PRELOAD=lone_library)
+
+
+def test_in_the_commands_own_complaints(output_of, memwatch, hostile):
+    for command in (["run", hostile], ["report", hostile], [hostile], ["top", hostile]):
+        assert output_of(memwatch, *command)
+
+
+def test_ordinary_text_is_left_alone(output_of, library):
+    words = "größe 模型 a::b #1 c##1"
+    assert f'"true {words}"' in output_of("true", *words.split(), LD_PRELOAD=library)
+
+
+def test_no_secret_reaches_any_output(watch, tmp_path):
+    files = {name: f"out.{name}" for name in ("JSON", "LOG", "HTML", "MARKDOWN")}
+    script = "held=$(echo memory-$((6 * 7))); /bin/true --token hunter2"
+    env = {"HF_TOKEN": "in-the-environment"}
+    watch("sh", "-c", script, "--password", "hunter2", env=env, SUMMARY="each", **files)
+    for path in files.values():
+        text = (tmp_path / path).read_text()
+        assert "--password" in text or "--token" in text
+        assert not re.search("hunter2|in-the-environment|memory-42", text)

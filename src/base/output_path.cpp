@@ -8,7 +8,6 @@
 #include "base/options.h"
 #include "base/rank.h"
 #include "base/system.h"
-#include "base/units.h"
 
 namespace memwatch {
 namespace {
@@ -27,14 +26,6 @@ void write_host_name(TextWriter& out) {
 }
 
 }  // namespace
-
-std::optional<std::uint64_t> find_rank(const char* const* environment) {
-  // Innermost launcher first: torchrun or mpirun often runs inside a Slurm step.
-  for (const std::string_view name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const auto rank = parse_count(find_variable(environment, name))) return rank;
-  }
-  return std::nullopt;
-}
 
 void expand_output_path(std::string_view pattern, int pid, const char* const* environment,
                         TextWriter& out, std::string_view rank) {

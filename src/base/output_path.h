@@ -1,15 +1,11 @@
-// The placeholders in MEMWATCH_LOG and MEMWATCH_JSON.
+// The placeholders in the paths of output files.
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "base/text_buffer.h"
 
 namespace memwatch {
-
-// The rank that a cluster launcher gave this process.
-std::optional<std::uint64_t> find_rank(const char* const* environment);
 
 // Expands %p, %h, %r, %% and a leading ~/, and makes the path absolute from the current directory.
 // `rank`, if given, takes the place of this process's.

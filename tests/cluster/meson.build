@@ -1,1 +1,8 @@
-# suites += 'cluster'
+suites += 'cluster'
+
+test_programs += executable(
+  'rank',
+  'rank.c',
+  c_args: '-fno-builtin',
+  override_options: ['debug=true', 'optimization=2'],
+)

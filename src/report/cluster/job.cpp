@@ -77,8 +77,13 @@ void compare_peaks(const RankProfile& suspect, const Profiles& others, Job& job)
                                    [&](const RankProfile& rank) { return rank.peak_in(space); });
     if (peak.bytes != 0 || peak.highest != 0) job.peaks.push_back(peak);
   }
-  job.peaks.push_back(contrast("rss", suspect, others,
-                               [](const RankProfile& rank) { return rank.peak_rss_bytes; }));
+  Profiles measured = others;
+  std::erase_if(measured, [](const RankProfile* rank) { return rank->peak_rss_bytes == 0; });
+  if (suspect.peak_rss_bytes == 0 || measured.empty()) return;
+  Contrast& rss = job.peaks.emplace_back(contrast(
+      "rss", suspect, measured, [](const RankProfile& rank) { return rank.peak_rss_bytes; }));
+  rss.is_lower_bound = suspect.peak_rss_is_lower_bound ||
+                       std::ranges::any_of(measured, &RankProfile::peak_rss_is_lower_bound);
 }
 
 void compare_sites(const RankProfile& suspect, const Profiles& others, Job& job) {

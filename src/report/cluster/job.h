@@ -28,6 +28,7 @@ struct Contrast {
   std::uint64_t lowest = 0;
   std::uint64_t median = 0;
   std::uint64_t highest = 0;
+  bool is_lower_bound = false;
 };
 
 struct Job {

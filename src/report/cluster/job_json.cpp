@@ -10,6 +10,7 @@ Json contrasts_json(const std::vector<Contrast>& contrasts) {
     Json& entry = out.emplace_back(Json{{"space", contrast.space}});
     if (!contrast.site.empty()) entry["site"] = contrast.site;
     entry["bytes"] = contrast.bytes;
+    if (contrast.is_lower_bound) entry["is_lower_bound"] = true;
     entry["others"] = {
         {"lowest", contrast.lowest}, {"median", contrast.median}, {"highest", contrast.highest}};
   }
@@ -31,7 +32,7 @@ Json rank_json(const RankProfile& rank) {
           {"complete", rank.complete},
           {"fate", Fate::kNames[rank.fate.kind]},
           {"peak_bytes", peaks},
-          {"peak_rss_bytes", rank.peak_rss_bytes}};
+          {"peak_rss_bytes", rank.peak_rss_bytes == 0 ? Json() : Json(rank.peak_rss_bytes)}};
 }
 
 }  // namespace

@@ -65,8 +65,11 @@ std::string peak_table(const Job& job, std::string_view suspect) {
   };
   std::string out = '\n' + row("peak", suspect, "others' median", "lowest", "highest");
   for (const Contrast& peak : job.peaks) {
-    out += row(peak.space == "rss" ? "RSS" : peak.space, size_text(peak.bytes),
-               size_text(peak.median), size_text(peak.lowest), size_text(peak.highest));
+    const auto cell = [&](std::uint64_t bytes) {
+      return size_text(bytes) + (peak.is_lower_bound ? "+" : "");
+    };
+    out += row(peak.space == "rss" ? "RSS" : peak.space, cell(peak.bytes), cell(peak.median),
+               cell(peak.lowest), cell(peak.highest));
   }
   return out;
 }

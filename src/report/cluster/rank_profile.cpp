@@ -90,6 +90,7 @@ RankProfile profile_of(const Report& report, const std::string& file, const Opti
                                                  std::clamp(report.duration, {}, kLongestRun));
   profile.complete = report.complete;
   profile.peak_rss_bytes = report.peak_rss_bytes;
+  profile.peak_rss_is_lower_bound = report.peak_rss_is_lower_bound || !report.complete;
   explain(report, options, profile);
 
   std::map<Space, Space> fullest;

@@ -26,7 +26,8 @@ def output_of(*command):
 
 def test_the_library_needs_only_libc(library):
     needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", output_of("readelf", "-d", library)))
-    assert needed - {"ld-linux-x86-64.so.2"} == {"libc.so.6"}
+    # Before glibc 2.34, the last two were apart.
+    assert needed - {"ld-linux-x86-64.so.2", "libdl.so.2", "libpthread.so.0"} == {"libc.so.6"}
 
 
 def test_the_library_exports_only_hooks_and_its_api(library):
@@ -54,16 +55,42 @@ def test_the_header_without_the_library(unwatched, programs):
     assert set(json.loads(run.out).values()) == {0}
 
 
-def test_installed_into_a_prefix(watch, build, tmp_path):
-    stage = tmp_path / "stage"
+@pytest.fixture(scope="module")
+def installed(build, tmp_path_factory):
+    """The installed files by name, away from the prefix that they were configured for."""
+    stage = tmp_path_factory.mktemp("stage")
     output_of("meson", "install", "-C", build, "--no-rebuild", "--destdir", stage)
-    files = {path.name: path for path in stage.rglob("*") if path.is_file()}
-    assert set(files) == {"libmemwatch.so", "memwatch", "memwatch.h"}
-    include = files["memwatch.h"].parents[1]
-    flags = ["-g", "-Wall", "-Wextra", "-Werror", "-xc++", f"-I{include}"]
-    output_of("c++", *flags, PROGRAMS / "api.c", "-o", tmp_path / "api")
-    run = watch("./api", env={"LD_PRELOAD": files["libmemwatch.so"]})
-    assert "main (api.c:" in site_rows(run.err)[0]
+    return {path.name: path for path in stage.rglob("*") if path.is_file()}
+
+
+def test_installed_into_a_prefix(watch, installed, tmp_path):
+    names = {"libmemwatch.so", "memwatch", "memwatch.h", "memwatch.1", "memwatch.pc"}
+    assert set(installed) == names
+    flags = output_of("pkg-config", "--cflags", "--libs", installed["memwatch.pc"]).split()
+    assert "-lmemwatch" not in flags
+    strict = ["-g", "-Wall", "-Wextra", "-Werror", "-xc++"]
+    output_of("c++", *strict, PROGRAMS / "api.c", *flags, "-o", tmp_path / "api")
+    preload = output_of("pkg-config", "--variable=preload", installed["memwatch.pc"]).strip()
+    assert installed["libmemwatch.so"].samefile(preload)
+    assert "main (api.c:" in site_rows(watch("./api", env={"LD_PRELOAD": preload}).err)[0]
+
+
+def test_the_version_is_the_same_everywhere(installed):
+    version = output_of("pkg-config", "--modversion", installed["memwatch.pc"]).strip()
+    assert output_of(installed["memwatch"], "--version") == f"memwatch {version}\n"
+    assert f'"memwatch {version}"' in installed["memwatch.1"].read_text()
+
+
+def test_the_man_page_has_all_that_help_has(installed):
+    typeset = ["groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=200n", installed["memwatch.1"]]
+    page = subprocess.run(typeset, check=True, capture_output=True, text=True)
+    assert page.stderr == ""
+    helps = output_of(installed["memwatch"], "--help")
+    for command in ["run", "report", "diff", "merge", "top"]:
+        helps += output_of(installed["memwatch"], command, "--help")
+    for name in set(re.findall(r"MEMWATCH_\w+|--[a-z-]+", helps)) - {"--help"}:
+        assert name in page.stdout
+    assert "MEMWATCH_TOP Call sites listed (default: 10)" in " ".join(page.stdout.split())
 
 
 @pytest.mark.parametrize("way", ["relative", "link", "search_path"])

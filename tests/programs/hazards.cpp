@@ -104,7 +104,7 @@ void handler_allocates() {
 
 // Every low descriptor, stderr's included, now belongs to a data file.
 void reuses_descriptors() {
-  closefrom(0);
+  close_every_descriptor();
   EXPECT(open(argument, O_WRONLY | O_CREAT | O_APPEND, 0600) == 0);
   for (int number = 1; number < 1024 && dup(0) == number;) ++number;
   allocate_and_fail();

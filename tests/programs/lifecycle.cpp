@@ -36,7 +36,7 @@ void by_exit_at_exit() {
   std::exit(1);
 }
 void by_closing_everything() {
-  closefrom(0);
+  close_every_descriptor();
   std::exit(7);
 }
 void by_abort() { std::abort(); }

@@ -1,6 +1,8 @@
 // What the test programs share. Tests find a line by the `// line: NAME` comment at its end.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <initializer_list>
@@ -25,6 +27,11 @@ template <class Value>
 [[gnu::always_inline]] inline Value keep(Value value) {
   asm volatile("" : "+r"(value) : : "memory");
   return value;
+}
+
+// closefrom is newer than the oldest glibc that these programs are built for.
+inline void close_every_descriptor() {
+  for (int descriptor = 0; descriptor < 4096; ++descriptor) close(descriptor);
 }
 
 inline void expect(bool holds, const char* condition, int line) {

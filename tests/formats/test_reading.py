@@ -49,6 +49,12 @@ def test_a_report_saved_again_reads_the_same(report_of, read, save):
     assert json.loads(read(save(report), "--format", "json").out) == report
 
 
+@pytest.mark.parametrize("time", ["2027-01-02 15:00:00", "2027-01-02T17:00:00.000+02:00"])
+def test_a_time_in_another_form_is_the_same_time(report_of, read, time):
+    again = read(json.dumps({**report_of(), "started_at": time}), "--format", "json")
+    assert json.loads(again.out)["started_at"] == "2027-01-02T15:00:00Z"
+
+
 def test_the_largest_size_survives_a_double(report_of, read):
     report = report_of("greedily")
     report["processes"][0]["failures"][0]["requested_bytes"] = 2**64 - 1

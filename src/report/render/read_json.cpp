@@ -1,4 +1,5 @@
 // A saved report -> the model.
+#include <cstring>
 #include <ctime>
 #include <exception>
 #include <stdexcept>
@@ -93,9 +94,15 @@ Process read_process(const Json& json, SiteStore& sites) {
 std::chrono::system_clock::time_point read_time(const Json& json) {
   using std::chrono::system_clock;
   std::tm parts{};
-  const bool is_read = strptime(json.get<std::string>().c_str(), "%FT%T", &parts) != nullptr;
-  const std::time_t time = timegm(&parts);
-  if (!is_read || time < 0 || time >= system_clock::to_time_t(system_clock::time_point::max()))
+  // Tools that know dates may write it back in any form of RFC 3339.
+  const auto& text = json.get_ref<const std::string&>();
+  const char* rest = strptime(text.c_str(), "%F", &parts);
+  if (rest != nullptr) rest = strptime(rest + std::strspn(rest, "Tt "), "%T", &parts);
+  if (rest != nullptr) strptime(rest + std::strspn(rest, ".0123456789"), "%z", &parts);
+  const long offset = parts.tm_gmtoff;
+  const std::time_t time = timegm(&parts) - offset;
+  if (rest == nullptr || time < 0 ||
+      time >= system_clock::to_time_t(system_clock::time_point::max()))
     throw std::invalid_argument("it is damaged: \"started_at\" is not a time");
   return system_clock::from_time_t(time);
 }

@@ -15,7 +15,10 @@ function labelledParts(lines) {
 
 // Each sentence of a cause starts a line, and nothing else tells them apart.
 function prose({ label, lines }) {
-  const text = lines.map((line) => line.trim()).join(label === "cause" ? "\n" : " ").replaceAll("\n+ ", " + ");
+  const text = lines
+    .map((line) => line.trim())
+    .join(label === "cause" ? "\n" : " ")
+    .replaceAll("\n+ ", " + ");
   const verdict = /^\[(\w+)\] /.exec(text);
   return verdict ? [element("span", "badge", verdict[1]), text.slice(verdict[0].length)] : [text];
 }
@@ -32,7 +35,10 @@ function findingCard({ tone, text }, isOpen) {
   const body = element("dl");
   for (const part of labelledParts(lines)) {
     const content = PROSE_LABELS.includes(part.label) ? prose(part) : columns(part.lines);
-    body.append(element("dt", "", part.label), element("dd", part.label === "next" ? "next" : "", ...content));
+    body.append(
+      element("dt", "", part.label),
+      element("dd", part.label === "next" ? "next" : "", ...content),
+    );
   }
   const details = element("details", "", element("summary", "", headline), body);
   details.open = isOpen;
@@ -50,25 +56,52 @@ function showFindings(report) {
 }
 
 function tile(tone, title, figure, ...details) {
-  return element("div", `tile ${tone}`, element("span", "muted", title),
-    element("strong", "", figure), element("div", "muted", ...details));
+  return element(
+    "div",
+    `tile ${tone}`,
+    element("span", "muted", title),
+    element("strong", "", figure),
+    element("div", "muted", ...details),
+  );
 }
 
 function showTotals(report) {
   const tiles = report.spaces.map((space) =>
     space.name === "heap" && !report.sawHeap
       ? tile("", "Peak heap", "not seen")
-      : tile("", `Peak ${space.name}`, sizeText(space.peak),
+      : tile(
+          "",
+          `Peak ${space.name}`,
+          sizeText(space.peak),
           element("p", "", `${sizeText(space.live)} ${report.running ? "live" : "live at exit"}`),
-          element("p", "", `${countText(space.allocations)} allocation${space.allocations === 1 ? "" : "s"}`)));
+          element(
+            "p",
+            "",
+            `${countText(space.allocations)} allocation${space.allocations === 1 ? "" : "s"}`,
+          ),
+        ),
+  );
   if (report.peakRss) {
-    tiles.push(tile("", "Peak RSS", sizeText(report.peakRss) + (report.peakRssIsLowerBound ? "+" : ""),
-      report.processes.length > 1 ? "of the largest process" : "resident, files included"));
+    tiles.push(
+      tile(
+        "",
+        "Peak RSS",
+        sizeText(report.peakRss) + (report.peakRssIsLowerBound ? "+" : ""),
+        report.processes.length > 1 ? "of the largest process" : "resident, files included",
+      ),
+    );
   }
   if (report.limit) {
     const { name, used, bytes } = report.limit;
-    tiles.push(tile(used >= 0.9 * bytes ? "fault" : "", "Nearest limit",
-      `${shareText(used / bytes)} of ${sizeText(bytes)}`, bar(used / bytes), name));
+    tiles.push(
+      tile(
+        used >= 0.9 * bytes ? "fault" : "",
+        "Nearest limit",
+        `${shareText(used / bytes)} of ${sizeText(bytes)}`,
+        bar(used / bytes),
+        name,
+      ),
+    );
   }
   byId("tiles").replaceChildren(...tiles);
 }

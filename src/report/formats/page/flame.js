@@ -53,7 +53,8 @@ class FlameGraph {
     this.#view = view;
     const stacks = view.space.stacks.filter((stack) => stack[view.measure.key] > 0);
     // Processes peak at different moments, so the sum of their figures is not the run's peak.
-    const isSum = view.measure.key === "atPeak" && stacks.some((stack) => stack.process !== stacks[0].process);
+    const isSum =
+      view.measure.key === "atPeak" && stacks.some((stack) => stack.process !== stacks[0].process);
     const name = `${view.space.name}, ${isSum ? "each process at its own peak" : view.measure.title.toLowerCase()}`;
     this.#root = this.#focus = new FlameNode({ name, kind: "group" });
     for (const stack of stacks) this.#root.add(stack, view);
@@ -106,16 +107,24 @@ class FlameGraph {
     if (!view.query) return `Click a frame to zoom.${remark}`;
     const matching = this.#root.stacks.filter((stack) => view.matches(stack));
     if (matching.length === 0) return "No frame matches.";
-    return `Matching: ${this.#amount(this.#root, sum(matching, (stack) => stack[view.measure.key]))}.${remark}`;
+    return `Matching: ${this.#amount(
+      this.#root,
+      sum(matching, (stack) => stack[view.measure.key]),
+    )}.${remark}`;
   }
 
   #box(node, left, width, pixels) {
     const { frame } = node;
-    const classes = [frame.kind, node.depth < this.#focus.depth ? "above" : "", frame.matches ? "match" : ""];
+    const classes = [
+      frame.kind,
+      node.depth < this.#focus.depth ? "above" : "",
+      frame.matches ? "match" : "",
+    ];
     const figure = ` \u00b7 ${figureText(node, this.#view.measure, node.value)}`;
     const brief = frame.brief ?? frame.name;
     const room = (width * pixels) / CHARACTER_PIXELS - 1;
-    const label = [frame.name + figure, brief + figure].find((text) => text.length <= room) ?? brief;
+    const label =
+      [frame.name + figure, brief + figure].find((text) => text.length <= room) ?? brief;
     const zoom = () => {
       this.#zoomTo(node);
       byId("flame").children[node.depth].focus({ preventScroll: true });
@@ -123,15 +132,22 @@ class FlameGraph {
     const box = button(classes.join(" "), zoom, room < FEWEST_CHARACTERS ? "" : label);
     box.setAttribute("aria-label", frame.name + figure);
     if (room < FEWEST_CHARACTERS) box.tabIndex = -1;
-    Object.assign(box.style, { left: `${100 * left}%`, width: `${100 * width}%`, top: `${node.depth * ROW_PIXELS}px` });
+    Object.assign(box.style, {
+      left: `${100 * left}%`,
+      width: `${100 * width}%`,
+      top: `${node.depth * ROW_PIXELS}px`,
+    });
     box.addEventListener("pointermove", (event) => this.#showTooltip(node, event));
     return box;
   }
 
   #showTooltip(node, { clientX, clientY }) {
     const tooltip = byId("tooltip");
-    tooltip.replaceChildren(element("code", "", node.frame.name),
-      element("p", "muted", node.frame.place ?? ""), element("strong", "", this.#amount(node)));
+    tooltip.replaceChildren(
+      element("code", "", node.frame.name),
+      element("p", "muted", node.frame.place ?? ""),
+      element("strong", "", this.#amount(node)),
+    );
     tooltip.hidden = false;
     tooltip.style.left = "0";
     const { width, height } = tooltip.getBoundingClientRect();

@@ -3,17 +3,42 @@
 function readReport() {
   const report = JSON.parse(byId("data").textContent);
   report.frames = report.frames.map(([name, brief, kind, place]) => ({ name, brief, kind, place }));
-  report.processFrames = report.processes.map(({ label }) => ({ name: label, kind: "group", place: "" }));
+  report.processFrames = report.processes.map(({ label }) => ({
+    name: label,
+    kind: "group",
+    place: "",
+  }));
   const framesOf = (numbers) => numbers.map((number) => report.frames[number]);
   for (const space of report.spaces) {
-    space.rows = space.rows.map(([name, remark, atPeak, processPeak, live, allocated, allocations, largest, estimated]) =>
-      ({ name, remark, atPeak, processPeak, live, allocated, allocations, largest, estimated, stacks: [] }));
-    space.stacks = space.stacks.map(([process, row, atPeak, live, allocated, allocations, estimated, telling, all]) => {
-      const stack = { process: report.processFrames[process], atPeak, live, allocated, allocations, estimated,
-                      telling: framesOf(telling), all: framesOf(all) };
-      space.rows[row]?.stacks.push(stack);
-      return stack;
-    });
+    space.rows = space.rows.map(
+      ([name, remark, atPeak, live, allocated, allocations, largest, estimated]) => ({
+        name,
+        remark,
+        atPeak,
+        live,
+        allocated,
+        allocations,
+        largest,
+        estimated,
+        stacks: [],
+      }),
+    );
+    space.stacks = space.stacks.map(
+      ([process, row, atPeak, live, allocated, allocations, estimated, telling, all]) => {
+        const stack = {
+          process: report.processFrames[process],
+          atPeak,
+          live,
+          allocated,
+          allocations,
+          estimated,
+          telling: framesOf(telling),
+          all: framesOf(all),
+        };
+        space.rows[row]?.stacks.push(stack);
+        return stack;
+      },
+    );
   }
   return report;
 }
@@ -26,7 +51,8 @@ class View {
 
   constructor(report, measure) {
     this.#report = report;
-    this.space = report.spaces.find((space) => space.name === report.leadingSpace) ?? report.spaces[0];
+    this.space =
+      report.spaces.find((space) => space.name === report.leadingSpace) ?? report.spaces[0];
     this.measure = measure;
   }
 
@@ -44,29 +70,45 @@ class View {
   search(text) {
     this.query = text.trim().toLowerCase();
     for (const frame of [...this.#report.frames, ...this.#report.processFrames]) {
-      frame.matches = this.query !== "" && `${frame.name}\n${frame.place}`.toLowerCase().includes(this.query);
+      frame.matches =
+        this.query !== "" && `${frame.name}\n${frame.place}`.toLowerCase().includes(this.query);
     }
   }
 
   matches(stack) {
     const showsProcess = this.#report.processes.length > 1;
-    return (showsProcess && stack.process.matches) || this.framesOf(stack).some((frame) => frame.matches);
+    return (
+      (showsProcess && stack.process.matches) || this.framesOf(stack).some((frame) => frame.matches)
+    );
   }
 
   rows() {
     if (!this.query) return this.space.rows;
-    return this.space.rows.filter((row) =>
-      row.name.toLowerCase().includes(this.query) || row.stacks.some((stack) => this.matches(stack)));
+    return this.space.rows.filter(
+      (row) =>
+        row.name.toLowerCase().includes(this.query) ||
+        row.stacks.some((stack) => this.matches(stack)),
+    );
   }
 }
 
 function showChoices(container, choices, titleOf, chosen, onChoose) {
-  const press = (pressed) => choices.forEach((choice, index) =>
-    container.children[index].setAttribute("aria-pressed", choice === pressed));
-  container.append(...choices.map((choice) => button("", () => {
-    press(choice);
-    onChoose(choice);
-  }, titleOf(choice))));
+  const press = (pressed) =>
+    choices.forEach((choice, index) =>
+      container.children[index].setAttribute("aria-pressed", choice === pressed),
+    );
+  container.append(
+    ...choices.map((choice) =>
+      button(
+        "",
+        () => {
+          press(choice);
+          onChoose(choice);
+        },
+        titleOf(choice),
+      ),
+    ),
+  );
   press(chosen);
 }
 
@@ -86,9 +128,23 @@ function showSites(report) {
     table.show(view.rows());
     showPhases(report, view.space);
   };
-  showChoices(byId("spaces"), report.spaces, (space) => space.name, view.space, (space) => change({ space }));
-  showChoices(byId("measures"), measures, (measure) => measure.title, view.measure, (measure) => change({ measure }));
-  byId("every-frame").addEventListener("change", (event) => change({ everyFrame: event.target.checked }));
+  showChoices(
+    byId("spaces"),
+    report.spaces,
+    (space) => space.name,
+    view.space,
+    (space) => change({ space }),
+  );
+  showChoices(
+    byId("measures"),
+    measures,
+    (measure) => measure.title,
+    view.measure,
+    (measure) => change({ measure }),
+  );
+  byId("every-frame").addEventListener("change", (event) =>
+    change({ everyFrame: event.target.checked }),
+  );
   byId("search").addEventListener("input", (event) => {
     view.search(event.target.value);
     flame.draw();
@@ -106,8 +162,13 @@ function showSites(report) {
 
 function showHeader(report) {
   const started = `${new Date(1000 * report.startedAt).toISOString().slice(0, 19).replace("T", " ")} UTC`;
-  const facts = [report.outcome, report.host, report.rank !== undefined && `rank ${report.rank}`, started,
-    report.sampleBytes > 0 && `stacks sampled about once per ${sizeText(report.sampleBytes)}`];
+  const facts = [
+    report.outcome,
+    report.host,
+    report.rank !== undefined && `rank ${report.rank}`,
+    started,
+    report.sampleBytes > 0 && `stacks sampled about once per ${sizeText(report.sampleBytes)}`,
+  ];
   byId("command").textContent = report.command;
   byId("facts").textContent = facts.filter(Boolean).join(" \u00b7 ");
 }
@@ -121,7 +182,9 @@ function showThemed(report) {
   };
   const system = matchMedia("(prefers-color-scheme: dark)");
   system.addEventListener("change", () => setTheme(system.matches));
-  byId("theme").addEventListener("click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
+  byId("theme").addEventListener("click", () =>
+    setTheme(document.documentElement.dataset.theme !== "dark"),
+  );
   setTheme(system.matches);
 }
 

@@ -92,8 +92,8 @@ json space_data(const Report& report, Space space, FrameTable& frames) {
     const std::string name = call_site_name(row.frames);
     if (!row_numbers.add(row.process + '\0' + name).second) continue;
     rows.push_back(json::array({name, remark_of(row, one_program), figures.bytes_at_peak,
-                                row.process_peak, figures.live_bytes, figures.allocated_bytes,
-                                figures.allocations, figures.largest_bytes, figures.estimated}));
+                                figures.live_bytes, figures.allocated_bytes, figures.allocations,
+                                figures.largest_bytes, figures.estimated}));
   }
   json stacks = json::array();
   for (std::size_t index = 0; index < report.processes.size(); ++index) {

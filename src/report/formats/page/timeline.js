@@ -10,22 +10,34 @@ const LIMIT_COUNTS = {
   device: "one device",
 };
 
-const themeColor = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const themeColor = (name) =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 function timeText(seconds, span) {
-  const [unit, size] = span >= 36000 ? ["h", 3600] : span >= 600 ? ["min", 60] : span >= 1 ? ["s", 1] : ["ms", 0.001];
+  const [unit, size] =
+    span >= 36000 ? ["h", 3600] : span >= 600 ? ["min", 60] : span >= 1 ? ["s", 1] : ["ms", 0.001];
   return `${Number((seconds / size).toFixed(2))} ${unit}`;
 }
 
 function dataset(label, colorName, data, style) {
   const color = themeColor(colorName);
-  return { label, data, borderColor: color, backgroundColor: `${color}1c`, borderWidth: 2, pointRadius: 0, ...style };
+  return {
+    label,
+    data,
+    borderColor: color,
+    backgroundColor: `${color}1c`,
+    borderWidth: 2,
+    pointRadius: 0,
+    ...style,
+  };
 }
 
 // Chart.js would put ticks at round decimal numbers, which are odd sizes.
 function binaryTicks(axis) {
   const step = 2 ** Math.ceil(Math.log2(Math.max(axis.max, 8) / 6));
-  axis.ticks = Array.from({ length: Math.floor(axis.max / step) + 1 }, (_, index) => ({ value: index * step }));
+  axis.ticks = Array.from({ length: Math.floor(axis.max / step) + 1 }, (_, index) => ({
+    value: index * step,
+  }));
 }
 
 // Draws the limit as a rule, and each alarm as a line at its moment.
@@ -47,22 +59,40 @@ function rules(limit, alarms) {
       };
       if (limit) {
         const y = scales.y.getPixelForValue(limit.bytes);
-        draw("fault", [area.left, y], [area.right, y], `${limit.name}: ${sizeText(limit.bytes)}`, [area.left + 6, y + 15], "left");
+        draw(
+          "fault",
+          [area.left, y],
+          [area.right, y],
+          `${limit.name}: ${sizeText(limit.bytes)}`,
+          [area.left + 6, y + 15],
+          "left",
+        );
       }
       for (const { kind, seconds } of alarms) {
         const x = scales.x.getPixelForValue(seconds);
-        const y = area.top + (kind === "kill" ? 28 : 44);
-        draw(ALARMS[kind], [x, area.top], [x, area.bottom], kind, ...(x < area.left + 60 ? [[x + 5, y], "left"] : [[x - 5, y], "right"]));
+        const y = area.bottom - (kind === "kill" ? 42 : 26);
+        draw(
+          ALARMS[kind],
+          [x, area.top],
+          [x, area.bottom],
+          kind,
+          ...(x < area.left + 60 ? [[x + 5, y], "left"] : [[x - 5, y], "right"]),
+        );
       }
     },
   };
 }
 
 function timelineCaption({ limit }, drawsLimit) {
-  const sentences = ["Summed over the run's processes. A spike between two looks shows only in the peaks above."];
-  if (limit && !drawsLimit) sentences.push(`The nearest limit, ${sizeText(limit.bytes)}, is far above the chart.`);
+  const sentences = [
+    "Summed over the run's processes. A spike between two looks shows only in the peaks above.",
+  ];
+  if (limit && !drawsLimit)
+    sentences.push(`The nearest limit, ${sizeText(limit.bytes)}, is far above the chart.`);
   if (drawsLimit && LIMIT_COUNTS[limit.kind]) {
-    sentences.push(`The limit counts ${LIMIT_COUNTS[limit.kind]}, which came to ${sizeText(limit.used)}.`);
+    sentences.push(
+      `The limit counts ${LIMIT_COUNTS[limit.kind]}, which came to ${sizeText(limit.used)}.`,
+    );
   }
   return sentences.join(" ");
 }
@@ -76,7 +106,8 @@ function showTimeline(report) {
     return;
   }
   const alarms = report.timeline.alarms.filter((alarm) => ALARMS[alarm.kind]);
-  const highestOf = (items, key) => items.reduce((highest, item) => Math.max(highest, item[key]), 0);
+  const highestOf = (items, key) =>
+    items.reduce((highest, item) => Math.max(highest, item[key]), 0);
   const span = Math.max(highestOf(points, "seconds"), highestOf(alarms, "seconds"));
   const keys = Object.keys(SERIES).filter((key) => highestOf(points, key) > 0);
   const highest = Math.max(...keys.map((key) => highestOf(points, key)));
@@ -85,7 +116,13 @@ function showTimeline(report) {
   byId("chart-caption").textContent = timelineCaption(report, limit !== null);
 
   const datasets = keys.map((key) =>
-    dataset(SERIES[key], key, points.map((point) => ({ x: point.seconds, y: point[key] })), { fill: key !== "resident" }));
+    dataset(
+      SERIES[key],
+      key,
+      points.map((point) => ({ x: point.seconds, y: point[key] })),
+      { fill: key !== "resident" },
+    ),
+  );
   const canvas = byId("chart").firstElementChild;
   const grid = { color: themeColor("line") };
   Chart.getChart(canvas)?.destroy();
@@ -100,17 +137,33 @@ function showTimeline(report) {
       maintainAspectRatio: false,
       interaction: { mode: "index", intersect: false },
       scales: {
-        x: { type: "linear", min: 0, max: span, grid: { display: false },
-             ticks: { includeBounds: false, maxRotation: 0, callback: (seconds) => timeText(seconds, span) } },
-        y: { min: 0, max: 1.06 * Math.max(highest, limit?.bytes ?? 0), grid,
-             afterBuildTicks: binaryTicks, ticks: { callback: sizeText } },
+        x: {
+          type: "linear",
+          min: 0,
+          max: span,
+          grid: { display: false },
+          ticks: {
+            includeBounds: false,
+            maxRotation: 0,
+            callback: (seconds) => timeText(seconds, span),
+          },
+        },
+        y: {
+          min: 0,
+          max: 1.06 * Math.max(highest, limit?.bytes ?? 0),
+          grid,
+          afterBuildTicks: binaryTicks,
+          ticks: { callback: sizeText },
+        },
       },
       plugins: {
         legend: { align: "end", labels: { boxWidth: 12, boxHeight: 8 } },
-        tooltip: { callbacks: {
-          title: ([item]) => timeText(item.parsed.x, span),
-          label: (item) => `${item.dataset.label}: ${sizeText(item.parsed.y)}`,
-        } },
+        tooltip: {
+          callbacks: {
+            title: ([item]) => timeText(item.parsed.x, span),
+            label: (item) => `${item.dataset.label}: ${sizeText(item.parsed.y)}`,
+          },
+        },
       },
     },
   });

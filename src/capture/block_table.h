@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "capture/extent_table.h"
+#include "capture/sampling.h"
 #include "ledger/arena.h"
 #include "ledger/layout.h"
 
@@ -63,21 +64,69 @@ class SparseArray {
 // Blocks under 4 KiB cost 4 bytes for each 32 bytes of heap, bigger ones 16 for each 4 KiB.
 class BlockTable {
  public:
+  // At most one block of this size or more can start in an aligned range of this size.
+  static constexpr std::uint32_t kSpan = 4096;
+
+  class SmallSlot {
+   public:
+    [[nodiscard]] Block get() const {
+      const std::uint32_t bits = bits_.get();
+      return {bits / kSpan, bits % kSpan};
+    }
+    [[nodiscard]] bool is_empty() const { return bits_.get() == 0; }
+    void set(Block block) { bits_.set(block.site * kSpan + block.bytes); }
+
+   private:
+    ledger::Relaxed<std::uint32_t> bits_;
+  };
+
   // glibc's blocks start at least 32 bytes apart. Other allocators put them 8 apart, and each of
   // the four positions within 32 bytes then has slots of its own.
-  void allow_close_blocks() { position_mask_ = 3; }
+  void allow_close_blocks() { position_mask_ = 24; }
 
   void list_large_blocks_in(ExtentTable& extents) { extents_ = &extents; }
+
+  // For a table that holds only samples. False when there is no memory.
+  bool expect_few_blocks(ledger::Arena& arena) {
+    pages_ = arena.make<SampledPages>(ledger::Need::kUrgent);
+    return pages_ != nullptr;
+  }
+  [[nodiscard]] bool has_few_blocks() const { return pages_ != nullptr; }
+
+  [[nodiscard, gnu::always_inline]] bool surely_lacks(const void* address) const {
+    return pages_ != nullptr && !pages_->may_hold(address);
+  }
+
+  // The slot for a block under kSpan bytes, if it has been mapped. The hooks' fast paths use it.
+  [[nodiscard, gnu::always_inline]] SmallSlot* find_small(const void* address) const {
+    return small_.find(small_key(reinterpret_cast<std::uintptr_t>(address)));
+  }
 
   // False when there is no memory. `replaced` is a block at that address whose free was not seen.
   [[gnu::always_inline]] bool put(ledger::Arena& arena, const void* address, Block block,
                                   Block& replaced) {
+    if (!fill_slot(arena, address, block, replaced)) return false;
+    if (pages_ != nullptr && !replaced) pages_->add(address, 1);
+    return true;
+  }
+
+  // Removes the block. An unknown address gives none.
+  [[gnu::always_inline]] Block take(const void* address) {
+    if (surely_lacks(address)) return {};
+    const Block block = empty_slot(address);
+    if (pages_ != nullptr && block) pages_->add(address, -1);
+    return block;
+  }
+
+ private:
+  [[gnu::always_inline]] bool fill_slot(ledger::Arena& arena, const void* address, Block block,
+                                        Block& replaced) {
     const auto bits = reinterpret_cast<std::uintptr_t>(address);
     if (block.bytes < kSpan) {
       SmallSlot* slot = small_.find_or_make(arena, small_key(bits));
       if (slot == nullptr) return false;
-      replaced = unpack(slot->get());
-      slot->set(block.site * kSpan + block.bytes);
+      replaced = slot->get();
+      slot->set(block);
       return true;
     }
     BigSlot* slot = big_.find_or_make(arena, bits / kSpan);
@@ -93,12 +142,11 @@ class BlockTable {
     return true;
   }
 
-  // Removes the block. An unknown address gives none.
-  [[gnu::always_inline]] Block take(const void* address) {
+  [[gnu::always_inline]] Block empty_slot(const void* address) {
     const auto bits = reinterpret_cast<std::uintptr_t>(address);
-    if (SmallSlot* slot = small_.find(small_key(bits)); slot != nullptr && slot->get() != 0) {
-      const Block block = unpack(slot->get());
-      slot->set(0);
+    if (SmallSlot* slot = find_small(address); slot != nullptr && !slot->is_empty()) {
+      const Block block = slot->get();
+      slot->set({});
       return block;
     }
     BigSlot* slot = big_.find(bits / kSpan);
@@ -109,15 +157,11 @@ class BlockTable {
     return {tag / kSpan, slot->bytes.get()};
   }
 
- private:
-  // At most one block of this size or more can start in an aligned range of this size.
-  static constexpr std::uint32_t kSpan = 4096;
   // From here on glibc maps blocks one by one, and programs often leave them untouched.
   static constexpr std::uint64_t kLeastListed = 128 * kKiB;
   static constexpr unsigned kSmallKeyBits = arch::kAddressBits - 5;
   static_assert(std::uint64_t{ledger::kSiteLimit} * kSpan <= UINT32_MAX);
 
-  using SmallSlot = ledger::Relaxed<std::uint32_t>;
   struct BigSlot {
     ledger::Relaxed<std::uint32_t> site_and_offset;
     ledger::Relaxed<ExtentId> extent;
@@ -130,13 +174,12 @@ class BlockTable {
     slot.extent.set(kNoExtent);
   }
 
-  static Block unpack(std::uint32_t slot) { return {slot / kSpan, slot % kSpan}; }
-
   [[nodiscard]] std::uint64_t small_key(std::uintptr_t address) const {
-    return address >> 5 | (address >> 3 & position_mask_) << kSmallKeyBits;
+    return address >> 5 | (address & position_mask_) << (kSmallKeyBits - 3);
   }
 
   std::uint64_t position_mask_;
+  SampledPages* pages_;
   ExtentTable* extents_;
   SparseArray<SmallSlot, kSmallKeyBits + 2, 15> small_;
   SparseArray<BigSlot, arch::kAddressBits - 12, 10> big_;

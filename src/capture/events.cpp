@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "capture/limit.h"
 #include "capture/process.h"
 #include "capture/sites.h"
-#include "ledger/python_record.h"
 
 namespace memwatch::capture {
 namespace {
@@ -17,11 +17,11 @@ constexpr std::size_t kRepeatDepth = 2;
 // operator.
 constinit std::atomic<bool> operator_new_has_failed{false};
 
-bool is_repeat(Stack stack) {
+bool is_repeat(ThreadState& state, Call call) {
   if (!operator_new_has_failed.load(std::memory_order_relaxed)) return false;
-  return std::ranges::any_of(stack.first(std::min(stack.size(), kRepeatDepth)), [](Frame frame) {
-    return !is_python(frame) && frame.module() != kNoModule &&
-           lasting.code.modules.get(frame.module()).is_memwatch;
+  const Walk walk = state.walker.walk(lasting.code, call.frame, kRepeatDepth);
+  return std::ranges::any_of(walk.stack, [](Frame frame) {
+    return frame.module() != kNoModule && lasting.code.modules.get(frame.module()).is_memwatch;
   });
 }
 
@@ -32,14 +32,8 @@ EventTable::Entry* count_event(const Event& event) {
   const bool failed = event.error.code != 0;
   EventTable::Entry* entry = nullptr;
   if (state) {
-    const bool on_heap = event.space == Space::kHeap;
-    if (failed && on_heap && is_repeat(current_stack(*state, event.call.frame, kRepeatDepth))) {
-      return nullptr;
-    }
-    const Stack stack = current_stack(*state, event.call.frame, lasting.options.depth);
-    const SiteId site = exact_site(*state, event.space, stack, Need::kUrgent);
-    // In the long tail, its retry would go unnoticed.
-    if (on_heap) adopt_heap_site(*state, event.call.frame, site);
+    if (failed && event.space == Space::kHeap && is_repeat(*state, event.call)) return nullptr;
+    const SiteId site = exact_site(*state, event.call.frame, event.space, Need::kUrgent);
     EventKey key{site, event.space,  event.request.is_negative(), event.error.code,
                  {},   event.purpose};
     TextWriter(key.call) << event.call.name;
@@ -66,6 +60,9 @@ void explain_if_due(const Event& event, EventTable::Entry* entry) {
   }
 
   record.facts.memwatch_bytes.set(sys::mapped_bytes() + sizeof lasting);
+  const Allowance allowance = was_refused(event.space) ? allowance_in(event.space) : Allowance{};
+  record.facts.limit_bytes.set(allowance.limit_bytes);
+  record.facts.limited_bytes.set(allowance.used_bytes);
   if (event.find_facts != nullptr) event.find_facts(record.facts);
   if (event.find_device_facts != nullptr) event.find_device_facts(event.space, record.facts.device);
   const bool first = record.snapshots_wanted.add(1) == 1;

@@ -173,6 +173,8 @@ bool start_process() {
   }
   prepare_probes();
   if (lasting.allocator != Allocator::kGlibc) process.heap_blocks->allow_close_blocks();
+  if (lasting.options.sample != 0 && process.heap_blocks->expect_few_blocks(lasting.arena))
+    process.books.sample_bytes = lasting.options.sample;
   process.heap_blocks->list_large_blocks_in(process.extents);
   describe_process(*header, forked);
   header->inherited_bytes = inherited_bytes;

@@ -73,8 +73,8 @@ struct Lasting {
   CodeMap code;
 };
 
-extern constinit Process process;
-extern constinit Lasting lasting;
+[[gnu::visibility("hidden")]] extern constinit Process process;
+[[gnu::visibility("hidden")]] extern constinit Lasting lasting;
 
 bool start_process();
 

@@ -1,8 +1,7 @@
 #include "capture/recorder.h"
 
-#include <atomic>
-
 #include "capture/events.h"
+#include "capture/heap_path.h"
 #include "capture/process.h"
 #include "capture/sites.h"
 
@@ -43,38 +42,22 @@ BlockTable* blocks_of(Space space) {
   state.tally.count_allocation(process.books, *row, space, block.bytes);
 }
 
-// The thread's own state, if it can be used as it is.
-[[gnu::always_inline]] inline ThreadState* ready_state() {
-  const ThreadSlot& slot = thread_slot;
-  return slot.epoch == process.epoch.load(std::memory_order_relaxed) ? slot.idle : nullptr;
+bool may_be_retry(const ThreadState& state, Space space, std::uint64_t bytes) {
+  return state.retries.is_active() && state.retries.resembles_failure(space, bytes);
 }
 
-// A Lease for a state that is ready. The fences keep the work between the two stores, as a signal
-// handler sees them.
-class Busy {
- public:
-  [[gnu::always_inline]] explicit Busy(ThreadState& state) : state_(state) {
-    thread_slot.idle = nullptr;
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-  }
-  [[gnu::always_inline]] ~Busy() {
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    thread_slot.idle = &state_;
-  }
-  Busy(const Busy&) = delete;
-  Busy& operator=(const Busy&) = delete;
-
- private:
-  ThreadState& state_;
-};
-
 SiteId site_of(ThreadState& state, Call call, Space space, std::uint64_t bytes) {
-  const bool may_be_retry =
-      state.retries.is_active() && state.retries.resembles_failure(space, bytes);
-  if (space != Space::kHeap) return site_in(state, call.frame, space);
-  if (!may_be_retry) return heap_site(state, call.frame, bytes);
-  const Stack stack = current_stack(state, call.frame, lasting.options.depth);
-  return exact_site(state, space, stack, Need::kOrdinary);
+  return space != Space::kHeap || may_be_retry(state, space, bytes)
+             ? exact_site(state, call.frame, space)
+             : heap_site(state, call.frame, bytes);
+}
+
+bool is_sampled_out(Space space, std::uint64_t bytes) {
+  const auto seed = [] {
+    return mix(sys::monotonic_time().count(), reinterpret_cast<std::uintptr_t>(&thread_slot));
+  };
+  return process.books.is_sample(space, bytes) &&
+         !thread_slot.sampler.picks(bytes, process.books.sample_bytes, seed);
 }
 
 Block count_unlisted_block(Call call, Space space, std::uint64_t bytes) {
@@ -108,9 +91,13 @@ void record_block(Call call, Space space, const void* address, std::uint64_t byt
       record_lost_block(bytes);
       return;
     }
-    const SiteId site = site_of(*state, call, space, bytes);
-    count_block(*state, space, *blocks, address, {site, bytes});
-    if (state->retries.is_active()) state->retries.note_success(space, site, bytes);
+    const bool counts = !is_sampled_out(space, bytes);
+    const bool follows_failure = state->retries.is_active();
+    if (counts || follows_failure) {
+      const SiteId site = site_of(*state, call, space, bytes);
+      if (counts) count_block(*state, space, *blocks, address, {site, bytes});
+      if (follows_failure) state->retries.note_success(space, site, bytes);
+    }
   }
   flag_if_large(call, space, bytes);
 }
@@ -145,29 +132,36 @@ void restore_block(Space space, const void* address, Block block) {
   if (block) blocks_of(space)->put(*process.arena, address, block, replaced);
 }
 
-void record_heap_block(Call call, const void* address, std::uint64_t bytes) {
-  ThreadState* state = ready_state();
-  if (state == nullptr || bytes >= state->plain_below) [[unlikely]] {
-    record_block(call, Space::kHeap, address, bytes);
-    return;
-  }
-  const Busy busy(*state);
-  const Block block{heap_site(*state, call.frame, bytes), bytes};
-  count_block(*state, Space::kHeap, *process.heap_blocks, address, block);
+void finish_block(ThreadState& state, const void* hook_frame, const void* address,
+                                    std::uint64_t bytes) {
+  const Block block{heap_site(state, hook_frame, bytes), bytes};
+  count_block(state, Space::kHeap, *process.heap_blocks, address, block);
+  end_use(state);
+}
+
+void finish_block(ThreadState& state, const void* hook_frame, const void* address,
+                                    std::uint64_t bytes, StackMemo::Known likeliest) {
+  const Block block{heap_site(state, hook_frame, bytes, likeliest), bytes};
+  count_block(state, Space::kHeap, *process.heap_blocks, address, block);
+  end_use(state);
+}
+
+void finish_free(ThreadState& state, Block block) {
+  count_free(state, Space::kHeap, block);
+  end_use(state);
+}
+
+void forget_unusual_block(const void* address) {
+  record_heap_free(take_block(Space::kHeap, address));
 }
 
 void record_heap_free(Block block) {
   ThreadState* state = ready_state();
-  if (state == nullptr || !block) [[unlikely]] {
+  if (state == nullptr || !block || is_large(block.bytes) || process.books.sample_bytes != 0) {
     record_free(Space::kHeap, block);
-    return;
+  } else {
+    count_small_free(*state, block);
   }
-  const Busy busy(*state);
-  count_free(*state, Space::kHeap, block);
-}
-
-[[gnu::flatten]] void forget_heap_block(const void* address) {
-  record_heap_free(take_block(Space::kHeap, address));
 }
 
 }  // namespace memwatch::capture

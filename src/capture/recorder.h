@@ -42,9 +42,4 @@ Block take_block(ledger::Space space, const void* address);
 // Undoes a take, when the block was not freed after all.
 void restore_block(ledger::Space space, const void* address, Block block);
 
-// The heap's fast paths. forget_heap_block takes a block and counts it as freed.
-void record_heap_block(Call call, const void* address, std::uint64_t bytes);
-void record_heap_free(Block block);
-void forget_heap_block(const void* address);
-
 }  // namespace memwatch::capture

@@ -68,10 +68,9 @@ struct alignas(arch::kPageSize) ProbeMemory {
   Decoy decoy;
 };
 
-constinit ProbeMemory resident{};
+// Mapped, not static: the loader would kill a program whose `ulimit -d` has no room for it.
+constinit ProbeMemory* resident = nullptr;
 constinit std::atomic<bool> resident_busy{false};
-constinit bool decoy_filled = false;
-constexpr const Decoy& kDecoy = resident.decoy;
 
 std::int64_t distance(std::uintptr_t from, std::uintptr_t to) {
   return static_cast<std::int64_t>(to - from);
@@ -79,10 +78,10 @@ std::int64_t distance(std::uintptr_t from, std::uintptr_t to) {
 
 std::uint8_t slot_of(const Registers& caller, int number, std::size_t own_index) {
   const std::uintptr_t value = caller.general[number];
-  if (value == kDecoy.address(own_index)) return UnwindRule::kUnchanged;
+  if (value == resident->decoy.address(own_index)) return UnwindRule::kUnchanged;
   const std::int64_t below = distance(value, Decoy::loaded_from(caller.general[kStackRegister]));
   if (below > 0 && below < Decoy::kReach) return static_cast<std::uint8_t>(below / kWord);
-  const bool at_frame_pointer = value == Decoy::loaded_from(kDecoy.address(Decoy::kFrame));
+  const bool at_frame_pointer = value == Decoy::loaded_from(resident->decoy.address(Decoy::kFrame));
   return at_frame_pointer ? UnwindRule::kAtFramePointer : UnwindRule::kLost;
 }
 
@@ -112,16 +111,16 @@ UnwindRule derive(const Module& module, const ProbeRequest& request) {
   // The first step finds the frame's size, so it needs the real stack. Near the stack's end the
   // frame fits in the decoy, and the unwind data may be a neighbour's, as with makecontext.
   const bool has_room = sys::is_readable(request.stack_pointer + arch::kPageSize);
-  const std::uintptr_t start = has_room ? request.stack_pointer : kDecoy.address(Decoy::kLowStack);
-  const auto first = description.step(kDecoy.registers(start));
+  const std::uintptr_t start = has_room ? request.stack_pointer : resident->decoy.address(Decoy::kLowStack);
+  const auto first = description.step(resident->decoy.registers(start));
   if (!first) return last;
   const std::uintptr_t top = first->general[kStackRegister];
 
-  const std::uintptr_t frame = kDecoy.address(Decoy::kFrame);
+  const std::uintptr_t frame = resident->decoy.address(Decoy::kFrame);
   for (const auto& [kind, origin] : {std::pair(UnwindRule::kFromFrame, frame),
-                                     {UnwindRule::kFromBase, kDecoy.address(Decoy::kBase)},
+                                     {UnwindRule::kFromBase, resident->decoy.address(Decoy::kBase)},
                                      {UnwindRule::kThroughFrame, Decoy::loaded_from(frame)},
-                                     {UnwindRule::kLast, kDecoy.address(Decoy::kOthers)}}) {
+                                     {UnwindRule::kLast, resident->decoy.address(Decoy::kOthers)}}) {
     const std::int64_t offset = distance(origin, top);
     if (offset > -Decoy::kReach && offset < Decoy::kReach) return rule_from(*first, kind, offset);
   }
@@ -133,8 +132,8 @@ UnwindRule derive(const Module& module, const ProbeRequest& request) {
   if (size <= 0 || size > largest) return last;
 
   // The second step puts the top in the decoy, to see where registers were saved.
-  const auto second = description.step(kDecoy.registers(kDecoy.address(Decoy::kTop) - size));
-  if (!second || second->general[kStackRegister] != kDecoy.address(Decoy::kTop)) return last;
+  const auto second = description.step(resident->decoy.registers(resident->decoy.address(Decoy::kTop) - size));
+  if (!second || second->general[kStackRegister] != resident->decoy.address(Decoy::kTop)) return last;
   return rule_from(*second, UnwindRule::kFromStack, size);
 }
 
@@ -165,6 +164,7 @@ struct Probe {
 }  // namespace
 
 UnwindRule probe_rule(Modules& modules, const ProbeRequest& request) {
+  if (resident == nullptr) return {};
   // A handler on a foreign stack would mislead runtimes that scan stacks.
   const sys::SignalsBlocked blocked;
   const sys::ErrnoKept errno_kept;
@@ -172,7 +172,7 @@ UnwindRule probe_rule(Modules& modules, const ProbeRequest& request) {
   // Probes take microseconds, so a short wait is cheaper than mapping a stack.
   for (int tries = 0; tries < 4; ++tries) {
     if (!resident_busy.exchange(true, std::memory_order_acquire)) {
-      arch::call_on_stack(&probe, Probe::run, resident.stack.end());
+      arch::call_on_stack(&probe, Probe::run, resident->stack.end());
       resident_busy.store(false, std::memory_order_release);
       return probe.rule;
     }
@@ -187,8 +187,9 @@ UnwindRule probe_rule(Modules& modules, const ProbeRequest& request) {
 
 void prepare_probes() {
   resident_busy.store(false);
-  if (!decoy_filled) resident.decoy.fill();
-  decoy_filled = true;
+  if (resident != nullptr) return;
+  resident = reinterpret_cast<ProbeMemory*>(sys::map_private(sizeof(ProbeMemory)));
+  if (resident != nullptr) resident->decoy.fill();
 }
 
 }  // namespace memwatch::capture

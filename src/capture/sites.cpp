@@ -64,12 +64,10 @@ PythonStack* python_frames(ThreadState& state) {
   if (state.noted_interpreter != interpreter && !meet_interpreter(state, *interpreter)) {
     return nullptr;
   }
-  return interpreter->layout != nullptr && state.python->refresh(*interpreter) ? state.python
-                                                                               : nullptr;
-}
-
-std::uint64_t context_of(const PythonStack* python) {
-  return python == nullptr ? 0 : python->identity();
+  if (interpreter->layout == nullptr) return nullptr;
+  // Between two samples, any code may have been replaced.
+  if (lasting.options.sample != 0) state.python->forget();
+  return state.python->refresh(*interpreter) ? state.python : nullptr;
 }
 
 bool write_names(ThreadState& state, Stack stack, Need need) {
@@ -82,99 +80,116 @@ bool write_names(ThreadState& state, Stack stack, Need need) {
   });
 }
 
-SiteId add_site(ThreadState& state, const SiteTable::Key& key, Need need) {
-  const SiteId site = write_names(state, key.stack, need)
-                          ? process.tables->sites.add(process.books, state.records, key, need)
-                          : kNoSite;
+SiteId add_site(ThreadState& state, SiteTable::Key key, Stack stack, Need need) {
+  const SiteId site =
+      write_names(state, stack, need)
+          ? process.tables->sites.add(process.books, state.records, key, stack, need)
+          : kNoSite;
   return site == kNoSite ? tail_site(key.space) : site;
-}
-
-void remember(ThreadState& state, const void* hook_frame, std::uint64_t context, const Walk& walk,
-              SiteId site) {
-  if (state.memo != nullptr) {
-    state.memo->remember(hook_frame, context, walk.reads, site);
-  } else if (++state.walks % kWalksBeforeMemo == 0) {
-    state.memo = process.arena->make<StackMemo>();
-    if (state.python == nullptr) state.native_memo = state.memo;
-  }
-}
-
-Stack whole_stack(const Walk& walk, PythonStack* python) {
-  return python == nullptr ? walk.stack : python->interleave(walk);
 }
 
 // Importing PyTorch allocates from half a million stacks, and the report gives them one row.
 // Walking them would double the import's time, and leave no sites for the user's own code.
 SiteId import_site(ThreadState& state, PythonStack& python) {
   SiteId& site = python.import_site();
-  if (site == kNoSite) {
-    site = exact_site(state, Space::kHeap, python.import_stack(), Need::kOrdinary);
-  }
+  if (site != kNoSite) return site;
+  const Stack stack = python.import_stack();
+  const SiteTable::Key key(Space::kHeap, hash_of(stack));
+  site = process.tables->sites.find(key);
+  if (site == kNoSite) site = add_site(state, key, stack, Need::kOrdinary);
   return site;
+}
+
+// The calling thread's stack. Only one that gets a new site has its frames put together.
+class CurrentStack {
+ public:
+  // `known` is what the memo has for it.
+  [[gnu::always_inline]] CurrentStack(ThreadState& state, const void* hook_frame,
+                                      PythonStack* python, StackMemo::Known known)
+      : state_(state), hook_frame_(hook_frame), python_(python), known_(known) {
+    if (known_) {
+      native_hash_ = state.memo->hash_of(known_);
+      return;
+    }
+    walk();
+    native_hash_ = hash_of(walk_.stack);
+    if (state.memo != nullptr) {
+      known_ = state.memo->remember(hook_frame, hint_of(python), walk_.reads, native_hash_);
+    } else if (++state.walks % kWalksBeforeMemo == 0) {
+      state.memo = process.arena->make<StackMemo>();
+      if (state.python == nullptr) state.native_memo = state.memo;
+      if (state.memo != nullptr) state.walker.add_trace(process.arena->make<StackWalker::Trace>());
+    }
+  }
+
+  static std::uint64_t hint_of(const PythonStack* python) {
+    return python == nullptr ? 0 : python->position();
+  }
+
+  [[gnu::always_inline]] static StackMemo::Known look_up(ThreadState& state, const void* frame,
+                                                          const PythonStack* python) {
+    return state.memo == nullptr ? StackMemo::Known() : state.memo->find(frame, hint_of(python));
+  }
+
+  // admits() is asked only about a stack that has no site.
+  [[gnu::always_inline]] SiteId site(Space space, Need need, const auto& admits) {
+    const SiteTable::Key key(space, native_hash_, python_ == nullptr ? 0 : python_->identity());
+    SiteId site = process.tables->sites.find(key);
+    if (site == kNoSite) site = admits() ? add(key, need) : tail_site(space);
+    if (known_ && python_ == nullptr && space == Space::kHeap && site >= kFirstStackSite)
+      state_.memo->set_heap_site(known_, site);
+    return site;
+  }
+
+ private:
+  void walk() { walk_ = state_.walker.walk(lasting.code, hook_frame_, lasting.options.depth); }
+
+  SiteId add(SiteTable::Key key, Need need) {
+    if (walk_.stack.empty()) walk();
+    return add_site(state_, key, python_ == nullptr ? walk_.stack : python_->interleave(walk_),
+                    need);
+  }
+
+  ThreadState& state_;
+  const void* hook_frame_;
+  PythonStack* python_;
+  StackMemo::Known known_;
+  std::uint64_t native_hash_ = 0;
+  Walk walk_{};
+};
+
+[[gnu::always_inline]] inline SiteId admitted_site(CurrentStack stack, ThreadState& state,
+                                                   std::uint64_t bytes) {
+  const SiteTable& sites = process.tables->sites;
+  return stack.site(Space::kHeap, Need::kOrdinary,
+                    [&] { return sites.admits_on_sight() || state.tail_sampler.picks(bytes, sites); });
 }
 
 }  // namespace
 
-Stack current_stack(ThreadState& state, const void* hook_frame, std::size_t depth) {
-  const Walk walk = state.walker.walk(lasting.code, hook_frame, depth);
-  return whole_stack(walk, python_frames(state));
-}
-
-void adopt_heap_site(ThreadState& state, const void* hook_frame, SiteId site) {
-  const std::uint64_t context = context_of(python_frames(state));
-  if (state.memo != nullptr && state.memo->find(hook_frame, context) != kNoSite) {
-    state.memo->reassign(hook_frame, context, site);
-  }
-}
-
-SiteId exact_site(ThreadState& state, Space space, Stack stack, Need need) {
-  const SiteTable::Key key(space, stack);
-  const SiteId site = process.tables->sites.find(key);
-  return site != kNoSite ? site : add_site(state, key, need);
-}
-
-SiteId site_in(ThreadState& state, const void* hook_frame, Space space) {
+SiteId exact_site(ThreadState& state, const void* hook_frame, Space space, Need need) {
   PythonStack* python = python_frames(state);
-  const std::uint64_t context = hash_step(context_of(python), index_of(space));
-  const SiteId known = state.memo == nullptr ? kNoSite : state.memo->find(hook_frame, context);
-  if (known != kNoSite) return known;
-  const Walk walk = state.walker.walk(lasting.code, hook_frame, lasting.options.depth);
-  const SiteId site = exact_site(state, space, whole_stack(walk, python), Need::kOrdinary);
-  if (site >= kFirstStackSite) remember(state, hook_frame, context, walk, site);
-  return site;
+  return CurrentStack(state, hook_frame, python, CurrentStack::look_up(state, hook_frame, python))
+      .site(space, need, [] { return true; });
 }
 
-SiteId heap_site_slowly(ThreadState& state, const void* hook_frame, std::uint64_t bytes,
-                        bool known_as_tail) {
-  constexpr SiteId kTail = tail_site(Space::kHeap);
+SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes) {
   PythonStack* python = python_frames(state);
   if (python != nullptr && python->is_importing() && !is_large(bytes)) {
     return import_site(state, *python);
   }
-  const std::uint64_t context = context_of(python);
-  if (state.memo != state.native_memo) {
-    const SiteId known = state.memo->find(hook_frame, context);
-    if (known >= kFirstStackSite) return known;
-    known_as_tail = known != kNoSite;
-  }
-  const SiteTable& sites = process.tables->sites;
-  if (known_as_tail && !state.sampler.picks(bytes, sites)) return kTail;
+  StackMemo::Known known = CurrentStack::look_up(state, hook_frame, python);
+  return admitted_site({state, hook_frame, python, known}, state, bytes);
+}
 
-  const Walk walk = state.walker.walk(lasting.code, hook_frame, lasting.options.depth);
-  const SiteTable::Key key(Space::kHeap, whole_stack(walk, python));
-  SiteId site = sites.find(key);
-  if (site == kNoSite) {
-    const bool admitted =
-        known_as_tail || sites.admits_on_sight() || state.sampler.picks(bytes, sites);
-    site = admitted ? add_site(state, key, Need::kOrdinary) : kTail;
+SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes,
+                 StackMemo::Known likeliest) {
+  const StackMemo::Known known = likeliest ? likeliest : state.memo->find_unlikely(hook_frame);
+  if (known && known.heap_site() != kNoSite) return known.heap_site();
+  if (python::found_interpreter.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
+    return heap_site(state, hook_frame, bytes);
   }
-
-  if (known_as_tail) {
-    state.memo->reassign(hook_frame, context, site);
-  } else {
-    remember(state, hook_frame, context, walk, site);
-  }
-  return site;
+  return admitted_site({state, hook_frame, nullptr, known}, state, bytes);
 }
 
 }  // namespace memwatch::capture

@@ -1,10 +1,8 @@
-// Recognises a stack that this thread has walked before, without walking it.
+// Recognises a native stack that this thread has walked before, without walking it.
 //
 // An entry lists the words that a walk read. Checking them in order, and stopping at the first
 // difference, makes the same loads as that walk would now. So a hit is exact, and as safe as a
 // walk; it is faster because no load waits for the one before.
-//
-// A `context` tells apart stacks whose native frames are equal: it is a hash of the Python frames.
 #pragma once
 
 #include <algorithm>
@@ -20,84 +18,113 @@ namespace memwatch::capture {
 
 class StackMemo {
  public:
-  [[gnu::always_inline]] ledger::SiteId find(const void* hook_frame, std::uint64_t context = 0) {
-    const auto* frame = static_cast<const std::uintptr_t*>(hook_frame);
-    Set& set = set_for(frame, context);
-    for (Entry& entry : set) {
-      if (entry.key != key_of(frame, context) || !still_holds(entry, frame)) continue;
-      const ledger::SiteId site = entry.site;
-      if (&entry != set.data()) std::swap(entry, set[0]);
-      return site;
+  // An entry, or none. Valid until the next remember().
+  class Known {
+   public:
+    Known() = default;
+    explicit operator bool() const { return static_cast<std::int64_t>(bits_) < 0; }
+
+    // Set for a stack with no Python frames, once it has a site of its own in the heap.
+    [[nodiscard]] ledger::SiteId heap_site() const { return static_cast<ledger::SiteId>(bits_); }
+
+   private:
+    friend StackMemo;
+    explicit Known(std::uint64_t bits) : bits_(bits) {}
+    [[nodiscard]] std::size_t end() const { return (bits_ >> 32) % kPositionLimit; }
+
+    std::uint64_t bits_ = 0;  // The value of the read at which the check stopped.
+  };
+
+  // Tries only the latest hit among stacks that start alike.
+  [[gnu::always_inline]] Known find_likeliest(const void* hook_frame, std::uint64_t hint = 0) {
+    return check(set_for(hook_frame, hint)[0], hook_frame);
+  }
+
+  // `hint` spreads stacks that start alike. It need only be the same most of the time.
+  [[gnu::always_inline]] Known find_unlikely(const void* hook_frame, std::uint64_t hint = 0) {
+    Set& set = set_for(hook_frame, hint);
+    for (Entry& entry : std::span(set).subspan<1>()) {
+      if (const Known known = check(entry, hook_frame)) {
+        std::swap(entry, set[0]);
+        return known;
+      }
     }
-    return ledger::kNoSite;
+    return {};
   }
 
-  void remember(const void* hook_frame, std::uint64_t context, std::span<const StackRead> reads,
-                ledger::SiteId site) {
-    if (reads.empty()) return;
-    const auto* frame = static_cast<const std::uintptr_t*>(hook_frame);
-    if (written_ % kRingSize + reads.size() > kRingSize)
-      written_ += kRingSize - written_ % kRingSize;
-    if (written_ > kLastPosition) clear();
-    std::ranges::copy(reads, &ring_[written_ % kRingSize]);
+  [[gnu::always_inline]] Known find(const void* hook_frame, std::uint64_t hint) {
+    const Known known = find_likeliest(hook_frame, hint);
+    return known ? known : find_unlikely(hook_frame, hint);
+  }
 
-    Set& set = set_for(frame, context);
+  // None if there are no reads.
+  Known remember(const void* hook_frame, std::uint64_t hint, std::span<const StackRead> reads,
+                 std::uint64_t hash) {
+    if (reads.empty()) return {};
+    if (used_ + reads.size() + 2 > kWords) clear();
+    Set& set = set_for(hook_frame, hint);
     std::shift_right(set.begin(), set.end(), 1);
-    set[0].key = key_of(frame, context);
-    set[0].position = written_;
-    set[0].site = site;
-    set[0].read_count = reads.size();
-    written_ += reads.size();
+    set[0] = key_of(hook_frame) | used_;
+
+    std::ranges::copy(reads, &reads_[used_]);
+    const std::size_t end = used_ + reads.size();
+    // No address has the top bit, so this read never holds, and the check needs no count.
+    const Known known(std::uint64_t{1} << 63 | end << 32);
+    reads_[end] = {known.bits_, arch::kReturnAddressOffset / arch::kWord};
+    reads_[end + 1].value = hash;
+    used_ = end + 2;
+    return known;
   }
 
-  // After find or remember: that stack now has another site.
-  void reassign(const void* hook_frame, std::uint64_t context, ledger::SiteId site) {
-    set_for(static_cast<const std::uintptr_t*>(hook_frame), context)[0].site = site;
+  [[nodiscard]] std::uint64_t hash_of(Known known) const {
+    return reads_[known.end() + 1].value;
+  }
+
+  void set_heap_site(Known known, ledger::SiteId site) {
+    reads_[known.end()].value = known.bits_ >> 32 << 32 | site;
   }
 
   void clear() {
     sets_ = {};
-    written_ = 0;
+    used_ = 0;
   }
 
  private:
   static constexpr unsigned kSetBits = 9;
-  static constexpr std::uint32_t kRingSize = 16384;
-  static constexpr std::uint32_t kLastPosition = UINT32_MAX - 2 * kRingSize;
+  static constexpr std::size_t kPositionLimit = std::size_t{1} << 15;
+  static constexpr std::size_t kInLine = 16;
+  static constexpr std::size_t kWords = 22'000;
 
-  struct Entry {
-    std::uint64_t key;
-    std::uint32_t position;  // Of its reads, counted since the ring was empty.
-    std::uint32_t site : ledger::kSiteBits;
-    std::uint32_t read_count : 32 - ledger::kSiteBits;
-  };
+  // The hook's frame address, above the position of the reads. The latest hit comes first.
+  using Entry = std::uint64_t;
   using Set = std::array<Entry, arch::kCacheLine / sizeof(Entry)>;
 
-  static std::uint64_t key_of(const std::uintptr_t* frame, std::uint64_t context) {
-    return reinterpret_cast<std::uintptr_t>(frame) ^ context;
+  static Entry key_of(const void* frame) {
+    return reinterpret_cast<std::uintptr_t>(frame) * kPositionLimit;
   }
 
-  Set& set_for(const std::uintptr_t* frame, std::uint64_t context) {
-    const std::uintptr_t caller = frame[arch::kReturnAddressOffset / arch::kWord];
-    const std::uint64_t key = key_of(frame, context) * 4099 + caller;
-    return sets_[key * kHashMultiplier >> (64 - kSetBits)];
+  Set& set_for(const void* frame, std::uint64_t hint) {
+    const std::uintptr_t caller =
+        static_cast<const std::uintptr_t*>(frame)[arch::kReturnAddressOffset / arch::kWord];
+    return sets_[(key_of(frame) + caller + hint) * kHashMultiplier >> (64 - kSetBits)];
   }
 
-  [[nodiscard, gnu::always_inline]] bool still_holds(const Entry& entry,
-                                                     const std::uintptr_t* frame) const {
-    if (written_ - entry.position > kRingSize) return false;
-    const StackRead* reads = &ring_[entry.position % kRingSize];
-    const std::size_t count = entry.read_count;
-#pragma GCC unroll 4
-    for (std::size_t index = 0; index < count; ++index) {
-      if (!reads[index].holds(frame)) return false;
+  [[nodiscard, gnu::always_inline]] Known check(Entry entry, const void* hook_frame) const {
+    const std::uint64_t position = entry ^ key_of(hook_frame);
+    if (position >= kPositionLimit) return {};
+    const auto* frame = static_cast<const std::uintptr_t*>(hook_frame);
+    for (const StackRead* reads = &reads_[position];; reads += kInLine) {
+#pragma GCC unroll 16
+      for (std::size_t step = 0; step < kInLine; ++step) {
+        const std::uintptr_t value = reads[step].value;
+        if (frame[reads[step].index] != value) return Known(value);
+      }
     }
-    return true;
   }
 
   std::array<Set, std::size_t{1} << kSetBits> sets_;
-  std::uint32_t written_;
-  std::array<StackRead, kRingSize> ring_;
+  std::size_t used_;
+  std::array<StackRead, kWords> reads_;
 };
 
 }  // namespace memwatch::capture

@@ -18,24 +18,13 @@ struct CodeMap {
   RuleCache rules;
 };
 
-// One word that a walk read: its distance from the hook's frame, and its value.
-class StackRead {
- public:
-  static constexpr unsigned kIndexBits = 16;
+// One word that a walk read: its distance from the hook's frame, and its value. Packed, not shifted
+// into one word, so that checking it takes three instructions.
+struct [[gnu::packed]] StackRead {
+  static constexpr std::size_t kIndexLimit = std::size_t{1} << 16;
 
-  StackRead() = default;
-  StackRead(std::size_t index, std::uintptr_t value) : bits_(value << kIndexBits | index) {}
-
-  static bool fits(std::size_t index, std::uintptr_t value) {
-    return index >> kIndexBits == 0 && value >> (64 - kIndexBits) == 0;
-  }
-
-  [[nodiscard]] bool holds(const std::uintptr_t* hook_frame) const {
-    return hook_frame[static_cast<std::uint16_t>(bits_)] == bits_ >> kIndexBits;
-  }
-
- private:
-  std::uint64_t bits_;
+  std::uintptr_t value;
+  std::uint16_t index;
 };
 
 struct Walk {
@@ -46,20 +35,47 @@ struct Walk {
 };
 
 // One per thread. A result is valid until the next walk.
+//
+// Successive stacks mostly differ in their inner frames. Once a walk is where the last one was, in
+// the same state, it checks that one's reads instead of stepping, and copies as far as they hold.
 class StackWalker {
  public:
+  // All that a walk saw. It has one entry in each of the first four arrays for each frame.
+  struct Trace {
+    struct Slots {
+      std::uintptr_t frame;
+      std::uintptr_t base;
+      bool operator==(const Slots&) const = default;
+    };
+
+    std::uintptr_t hook_frame;
+    std::size_t reusable_frames;
+    std::array<ledger::Frame, kMaxDepth> frames;
+    std::array<std::uintptr_t, kMaxDepth> bottoms;
+    std::array<std::uint16_t, kMaxDepth> reads_before;
+    std::array<Slots, kMaxDepth> slots;          // Where the frame's registers were saved.
+    std::array<StackRead, 5 * kMaxDepth> reads;  // No step reads more than five words.
+  };
+
   // Starts at the caller of the function whose frame address is `hook_frame`.
   Walk walk(CodeMap& code, const void* hook_frame, std::size_t depth);
+
+  // Without a second trace, every walk starts afresh.
+  void add_trace(Trace* trace) { traces_ = {&own_, trace}; }
+
+  // After a module has been unloaded.
+  void forget() {
+    if (traces_[1] != nullptr) traces_[0]->reusable_frames = 0;
+  }
 
  private:
   class Cursor;
 
   bool is_readable(std::uintptr_t address);
 
+  std::array<Trace*, 2> traces_;  // The last walk's first.
   std::array<std::uintptr_t, 128> readable_pages_;
-  std::array<ledger::Frame, kMaxDepth> frames_;
-  std::array<std::uintptr_t, kMaxDepth> bottoms_;
-  std::array<StackRead, 5 * kMaxDepth> reads_;  // No step reads more than five words.
+  Trace own_;
 };
 
 }  // namespace memwatch::capture

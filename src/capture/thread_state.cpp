@@ -76,14 +76,22 @@ Lease::Lease(Purpose purpose) {
   }
 
   const std::uint32_t epoch = process.epoch.load(std::memory_order_acquire);
-  if (state_->epoch != epoch && state_->memo != nullptr) state_->memo->clear();
+  if (state_->epoch != epoch && state_->memo != nullptr) {
+    state_->memo->clear();
+    state_->walker.forget();
+  }
   state_->epoch = epoch;
   if (!borrowed_) slot.epoch = epoch;
 }
 
 Lease::~Lease() {
   if (state_ == nullptr) return;
-  state_->plain_below = state_->retries.is_active() ? 0 : lasting.options.large;
+  const std::uint64_t uneventful_below = state_->retries.is_active() ? 0 : lasting.options.large;
+  if (const std::uint64_t interval = process.books.sample_bytes; interval != 0) {
+    thread_slot.sampler.open_gate(interval, uneventful_below);
+  } else {
+    state_->plain_below = uneventful_below;
+  }
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (borrowed_) {
     return_state(*state_);

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "capture/python/python_stack.h"
+#include "capture/sampling.h"
 #include "capture/stack_memo.h"
 #include "capture/stack_walker.h"
 #include "ledger/event_table.h"
@@ -20,7 +21,7 @@ struct alignas(arch::kCacheLine) ThreadState {
   std::uint64_t plain_below;  // Smaller allocations need nothing but counting.
   StackMemo* native_memo;     // The memo, unless the process has Python frames to tell apart.
   StackMemo* memo;            // Null until the thread has shown that it allocates often.
-  ledger::TailSampler sampler;
+  ledger::TailSampler tail_sampler;
   ledger::Tally tally;
   ledger::Appender records;
   ledger::RetryWatch retries;
@@ -37,6 +38,7 @@ struct ThreadSlot {
   std::uint32_t generation;  // Of the ledger that `owned` belongs to.
   std::uint16_t borrowings;
   bool ended;
+  ByteSampler sampler;
 };
 
 // Hidden and initial-exec, so that an access is one instruction and never allocates.

@@ -1,10 +1,12 @@
 // malloc and its relatives.
 #include <malloc.h>
 
+#include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <cstdlib>
 
+#include "capture/heap_path.h"
 #include "capture/process.h"
 #include "hooks/hook.h"
 #include "hooks/next_allocator.h"
@@ -25,7 +27,9 @@ constinit Next<void*(size_t, size_t)> next_memalign("memalign");
 constinit Next<void*(size_t)> next_valloc("valloc");
 constinit Next<void*(size_t)> next_pvalloc("pvalloc");
 
-[[gnu::cold, gnu::noinline]] void report_null(Call call, Request request) {
+[[gnu::cold, gnu::noinline]] void report_null(Call call, size_t size, size_t count,
+                                               size_t alignment) {
+  const Request request{size, count, alignment};
   // Not every allocator sets errno, so an old EINVAL counts only beside a bad alignment.
   const bool invalid = errno == EINVAL && !std::has_single_bit(request.alignment);
   const bool aligned_call = request.alignment != 0;
@@ -38,16 +42,22 @@ constinit Next<void*(size_t)> next_pvalloc("pvalloc");
   if (block != nullptr) [[likely]] {
     capture::record_heap_block(call, block, request.size * request.count);
   } else {
-    report_null(call, request);
+    report_null(call, request.size, request.count, request.alignment);
   }
   return block;
+}
+
+[[gnu::always_inline]] inline void* allocate(Call call, const Request& request, auto& next,
+                                             auto... arguments) {
+  return observe(call, within_limit(request.bytes(), next, arguments...), request);
 }
 
 [[gnu::always_inline]] inline void* resize(Call call, void* old, const Request& request) {
   // Once the real call has freed the address, another thread may record a block there.
   const capture::Block taken =
       old == nullptr ? capture::Block() : capture::take_block(Space::kHeap, old);
-  void* block = next_realloc(old, request.size * request.count);
+  const size_t bytes = request.size * request.count;
+  void* block = within_limit(bytes - std::min(bytes, taken.bytes), next_realloc, old, bytes);
   if (block == nullptr && request.bytes() != 0) [[unlikely]] {
     capture::restore_block(Space::kHeap, old, taken);
   } else if (taken) {
@@ -61,11 +71,11 @@ constinit Next<void*(size_t)> next_pvalloc("pvalloc");
 extern "C" {
 
 MEMWATCH_EXPORT void* malloc(size_t size) noexcept {
-  return observe(MEMWATCH_CALL("malloc"), next_malloc(size), {size});
+  return allocate(MEMWATCH_CALL("malloc"), {size}, next_malloc, size);
 }
 
 MEMWATCH_EXPORT void* calloc(size_t count, size_t size) noexcept {
-  return observe(MEMWATCH_CALL("calloc"), next_calloc(count, size), {size, count});
+  return allocate(MEMWATCH_CALL("calloc"), {size, count}, next_calloc, count, size);
 }
 
 MEMWATCH_EXPORT void* realloc(void* block, size_t size) noexcept {
@@ -81,13 +91,12 @@ MEMWATCH_EXPORT void* reallocarray(void* block, size_t count, size_t size) noexc
     return next_reallocarray(block, count, size);
   const Request request{size, count};
   if (!request.overflows()) return resize(call, block, request);
-  errno = ENOMEM;
-  return observe(call, nullptr, request);
+  return observe(call, no_memory(), request);
 }
 
 MEMWATCH_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
   const Call call = MEMWATCH_CALL("posix_memalign");
-  const int error = next_posix_memalign(block, alignment, size);
+  const int error = aligned_within_limit(block, alignment, size);
   if (error != 0) {
     report_heap_failure(call, {size, 1, alignment}, error);
   } else if (*block != nullptr) {
@@ -97,23 +106,22 @@ MEMWATCH_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) 
 }
 
 MEMWATCH_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
-  return observe(MEMWATCH_CALL("aligned_alloc"), next_aligned_alloc(alignment, size),
-                 {size, 1, alignment});
+  return allocate(MEMWATCH_CALL("aligned_alloc"), {size, 1, alignment}, next_aligned_alloc, alignment, size);
 }
 
 MEMWATCH_EXPORT void* memalign(size_t alignment, size_t size) noexcept {
-  return observe(MEMWATCH_CALL("memalign"), next_memalign(alignment, size), {size, 1, alignment});
+  return allocate(MEMWATCH_CALL("memalign"), {size, 1, alignment}, next_memalign, alignment, size);
 }
 
 MEMWATCH_EXPORT void* valloc(size_t size) noexcept {
-  return observe(MEMWATCH_CALL("valloc"), next_valloc(size), {size, 1, arch::kPageSize});
+  return allocate(MEMWATCH_CALL("valloc"), {size, 1, arch::kPageSize}, next_valloc, size);
 }
 
 MEMWATCH_EXPORT void* pvalloc(size_t size) noexcept {
-  return observe(MEMWATCH_CALL("pvalloc"), next_pvalloc(size), {size, 1, arch::kPageSize});
+  return allocate(MEMWATCH_CALL("pvalloc"), {size, 1, arch::kPageSize}, next_pvalloc, size);
 }
 
-MEMWATCH_EXPORT void free(void* block) noexcept {
+MEMWATCH_RELEASE void free(void* block) noexcept {
   if (block == nullptr) return;
   if (capture::lasting.loader.contains(__builtin_return_address(0))) [[unlikely]] {
     capture::note_loader_free(block);

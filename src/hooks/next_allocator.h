@@ -2,8 +2,11 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
+#include <cerrno>
 #include <cstddef>
 
+#include "capture/limit.h"
 #include "capture/loaded_objects.h"
 #include "capture/recorder.h"
 
@@ -41,6 +44,24 @@ class Next<Result(Arguments...)> {
 inline constinit Next<void*(std::size_t)> next_malloc("malloc");
 inline constinit Next<void(void*)> next_free("free");
 inline constinit Next<int(void**, std::size_t, std::size_t)> next_posix_memalign("posix_memalign");
+
+[[gnu::cold, gnu::noinline]] inline void* no_memory() {
+  errno = ENOMEM;
+  return nullptr;
+}
+
+// These two call the allocator for `bytes`, unless MEMWATCH_LIMIT has no room for them.
+[[gnu::always_inline]] inline void* within_limit(std::uint64_t bytes, auto& next,
+                                                 auto... arguments) {
+  return capture::heap_refuses(bytes) ? no_memory() : next(arguments...);
+}
+
+[[gnu::always_inline]] inline int aligned_within_limit(void** block, std::size_t alignment,
+                                                       std::size_t bytes) {
+  const bool is_valid = alignment >= sizeof(void*) && std::has_single_bit(alignment);
+  return capture::heap_refuses(bytes) && is_valid ? ENOMEM
+                                                  : next_posix_memalign(block, alignment, bytes);
+}
 
 // `error` is ENOMEM, EINVAL, EAGAIN or EPERM.
 void report_host_failure(capture::Call call, ledger::Space space, const ledger::Request& request,

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "capture/heap_path.h"
 #include "capture/process.h"
 #include "hooks/hook.h"
 #include "hooks/next_allocator.h"
@@ -60,8 +61,10 @@ struct Form {
 constinit std::array<std::atomic<const void*>, kForms.size()> routes{};
 constexpr const void* kThroughMalloc = &routes;
 
+constexpr std::string_view kRuntimeOnly = "_ZSt15get_new_handlerv";
+
 bool is_cxx_runtime(const link_map& object) {
-  return static_cast<bool>(capture::find_in(object, "_ZSt15get_new_handlerv"));
+  return static_cast<bool>(capture::find_in(object, kRuntimeOnly));
 }
 
 bool is_allocator(const link_map& object) { return &object == capture::find_next("malloc").object; }
@@ -105,6 +108,11 @@ template <class... Extra>
   report_heap_failure(call, {size, 1, alignment}, valid ? ENOMEM : EINVAL);
   Definition real = capture::find_next(form.name);
   if (!real) real = capture::find_for_caller(form.name, call.caller());
+  // An allocator's own operator would not come back to malloc, and so would pass the limit by.
+  if (capture::was_refused(ledger::Space::kHeap)) {
+    const Definition runtime = capture::find_next(kRuntimeOnly);
+    if (runtime) real = capture::find_in(*runtime.object, form.name);
+  }
   if (!real) std::abort();  // Only a program with no C++ runtime at all gets here.
   void* block = call_at<void*>(real.address, size, extra...);
   if (block == nullptr) return nullptr;
@@ -125,9 +133,9 @@ template <class... Extra>
   void* block = nullptr;
   const size_t at_least_one = std::max<size_t>(size, 1);
   if (alignment == 0) {
-    block = next_malloc(at_least_one);
+    block = within_limit(size, next_malloc, at_least_one);
   } else {
-    next_posix_memalign(&block, std::max(alignment, sizeof(void*)), at_least_one);
+    aligned_within_limit(&block, std::max(alignment, sizeof(void*)), at_least_one);
   }
   if (block == nullptr) [[unlikely]] {
     return fail(form, call, size, alignment, extra...);
@@ -173,18 +181,18 @@ using std::size_t;
   }
 
 #define MEMWATCH_DEFINE_DELETE(op, tag)                                                            \
-  MEMWATCH_EXPORT void op(void* block) noexcept { release(tag "Pv", block); }                      \
-  MEMWATCH_EXPORT void op(void* block, size_t size) noexcept { release(tag "Pvm", block, size); }  \
-  MEMWATCH_EXPORT void op(void* block, const nothrow_t& nothrow) noexcept {                        \
+  MEMWATCH_RELEASE void op(void* block) noexcept { release(tag "Pv", block); }                      \
+  MEMWATCH_RELEASE void op(void* block, size_t size) noexcept { release(tag "Pvm", block, size); }  \
+  MEMWATCH_RELEASE void op(void* block, const nothrow_t& nothrow) noexcept {                        \
     release(tag "PvRKSt9nothrow_t", block, &nothrow);                                              \
   }                                                                                                \
-  MEMWATCH_EXPORT void op(void* block, align_val_t alignment) noexcept {                           \
+  MEMWATCH_RELEASE void op(void* block, align_val_t alignment) noexcept {                           \
     release(tag "PvSt11align_val_t", block, alignment);                                            \
   }                                                                                                \
-  MEMWATCH_EXPORT void op(void* block, size_t size, align_val_t alignment) noexcept {              \
+  MEMWATCH_RELEASE void op(void* block, size_t size, align_val_t alignment) noexcept {              \
     release(tag "PvmSt11align_val_t", block, size, alignment);                                     \
   }                                                                                                \
-  MEMWATCH_EXPORT void op(void* block, align_val_t alignment, const nothrow_t& nothrow) noexcept { \
+  MEMWATCH_RELEASE void op(void* block, align_val_t alignment, const nothrow_t& nothrow) noexcept { \
     release(tag "PvSt11align_val_tRKSt9nothrow_t", block, alignment, &nothrow);                    \
   }
 

@@ -58,6 +58,9 @@ struct EventKey {
 struct InsideFacts {
   Relaxed<std::uint64_t> memwatch_bytes;
   Relaxed<std::uint64_t> malloc_bytes;  // Taken from the kernel by malloc; 0 if unknown.
+  // Both 0 unless it was MEMWATCH_LIMIT that refused.
+  Relaxed<std::uint64_t> limit_bytes;
+  Relaxed<std::uint64_t> limited_bytes;  // What the run held.
   DeviceFacts device;
 };
 

@@ -172,10 +172,12 @@ using Stack = std::span<const Frame>;  // Innermost first.
 // another thread than the one that made it, so only the sum over threads is meaningful.
 struct Row {
   static constexpr RecordKind kKind = RecordKind::kRow;
+  static constexpr std::uint64_t kCountUnits = 1024;
   RecordHeader header;
   std::uint32_t site : kSiteBits;
   std::uint32_t space : 8;
   std::uint32_t large : 1;
+  std::uint32_t sampled : 1;  // Its figures are estimates, and its counts are in kCountUnits.
   Relaxed<std::uint64_t> allocated_bytes;
   Relaxed<std::uint64_t> freed_bytes;
   Relaxed<std::uint64_t> allocations;
@@ -186,6 +188,9 @@ struct Row {
   Relaxed<std::int64_t> stamp;
   Relaxed<std::int64_t> live_at_stamp;
 
+  [[nodiscard]] std::uint64_t blocks_in(std::uint64_t count) const {
+    return sampled ? (count + kCountUnits / 2) / kCountUnits : count;
+  }
   [[nodiscard]] std::int64_t live() const {
     return static_cast<std::int64_t>(allocated_bytes.get() - freed_bytes.get());
   }
@@ -213,7 +218,6 @@ struct alignas(arch::kCacheLine) Extent {
   Relaxed<std::uint64_t> bytes;
   std::atomic<std::uint64_t> live_bytes;  // Less than `bytes` after a partial unmap; 0 when unused.
   Relaxed<std::uint32_t> next_unused;
-  std::atomic<Extent*> next_free;
 };
 
 // Followed by the module's path.

@@ -3,6 +3,7 @@ core_sources += files(
   'run_page.cpp',
   'site_table.cpp',
   'tally.cpp',
+  'word_map.cpp',
   'wording.cpp',
   'writer.cpp',
 )

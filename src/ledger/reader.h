@@ -55,12 +55,14 @@ struct Figures {
   std::uint64_t frees = 0;
   std::uint64_t largest_bytes = 0;
   std::uint64_t at_stamp = 0;  // Wraps below zero until every thread's row is in.
+  bool estimated = false;
 
   void add(const Row& row, const Gauge& gauge) {
     allocated_bytes += row.allocated_bytes.get();
     freed_bytes += row.freed_bytes.get();
-    allocations += row.allocations.get();
-    frees += row.frees.get();
+    allocations += row.blocks_in(row.allocations.get());
+    frees += row.blocks_in(row.frees.get());
+    estimated |= row.sampled != 0;
     largest_bytes = std::max(largest_bytes, row.largest_bytes.get());
     at_stamp += row.stamp.get() == gauge.peak.get() ? row.live_at_stamp.get() : row.live();
   }
@@ -72,6 +74,7 @@ struct Figures {
     frees += other.frees;
     largest_bytes = std::max(largest_bytes, other.largest_bytes);
     at_stamp += other.at_stamp;
+    estimated |= other.estimated;
     return *this;
   }
 

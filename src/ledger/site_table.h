@@ -1,34 +1,35 @@
 // Stack -> site. Lock-free, and bounded however many distinct stacks a program has.
 #pragma once
 
-#include <array>
-#include <atomic>
 #include <cstdint>
 
 #include "ledger/layout.h"
 #include "ledger/tally.h"
+#include "ledger/word_map.h"
 
 namespace memwatch::ledger {
 
-// A hash trie: it never rehashes, and costs memory only for the sites that it holds. Nodes are
-// published by a release exchange and never change. Two threads that add one stack at once may
-// both write a record; the loser's gets no rows, so readers pass over it.
+std::uint64_t hash_of(Stack stack);
+
+// A stack is known by a 64-bit hash, so that finding it reads no frames. Two threads that add one
+// stack at once may both write a record; the loser's gets no rows, so readers pass over it.
 class SiteTable {
  public:
   // So many stacks get a site on sight. Later ones must be admitted from the long tail.
   static constexpr SiteId kFreeSites = 20'000;
 
   struct Key {
-    Key(Space in_space, Stack frames);
+    // `python_hash` is that of the Python frames, or 0.
+    Key(Space in_space, std::uint64_t native_hash, std::uint64_t python_hash = 0)
+        : space(in_space), hash(mix(native_hash + index_of(in_space), python_hash) | 1) {}
     Space space;
-    Stack stack;
     std::uint64_t hash;
   };
 
-  [[nodiscard]] SiteId find(const Key& key) const;
+  [[nodiscard]] SiteId find(Key key) const { return static_cast<SiteId>(sites_.find(key.hash)); }
 
   // kNoSite when the table or the memory has run out.
-  SiteId add(Books& books, Appender& records, const Key& key, Need need);
+  SiteId add(Books& books, Appender& records, Key key, Stack stack, Need need);
 
   [[nodiscard]] bool admits_on_sight() const { return added_.get() < kFreeSites; }
 
@@ -37,22 +38,8 @@ class SiteTable {
   [[nodiscard]] std::uint64_t admission_interval() const;
 
  private:
-  struct Node {
-    std::uint64_t hash;
-    SiteId id;  // The record's could be anything, if the program has written over it.
-    const SiteRecord* record;
-    std::array<std::atomic<Node*>, 4> children;
-
-    [[nodiscard]] bool matches(const Key& key) const;
-  };
-
-  static constexpr unsigned kRootBits = 11;
-
-  // The link that holds the key's node, or the empty one where it belongs.
-  [[nodiscard]] std::atomic<Node*>& link_for(const Key& key, Node*& found) const;
-
+  WordMap sites_;
   Relaxed<SiteId> added_;
-  mutable std::array<std::atomic<Node*>, std::size_t{1} << kRootBits> roots_;
 };
 
 // Picks long-tail allocations by bytes, so that a stack's chance follows its weight. One per

@@ -9,7 +9,7 @@ void Tally::flush(Books& books) {
 }
 
 Row* Tally::add_row(Books& books, Space space, SiteId site, std::uint64_t bytes) {
-  const std::size_t key = key_of(site, bytes);
+  const std::size_t key = key_of(books, space, site, bytes);
   RowPage*& page = pages_[key / kRowsPerPage];
   if (page == nullptr) page = books.arena->make<RowPage>();
   Row* row = page == nullptr ? nullptr : rows_.append<Row>(*books.writer, Need::kOrdinary);
@@ -17,13 +17,14 @@ Row* Tally::add_row(Books& books, Space space, SiteId site, std::uint64_t bytes)
   row->site = site;
   row->space = index_of(space);
   row->large = is_large(bytes) ? 1 : 0;
+  row->sampled = books.is_sample(space, bytes) ? 1 : 0;
   publish(*row);
   (*page)[key % kRowsPerPage] = row;
   return row;
 }
 
-void Tally::raise_peaks(const Books& books, Gauge& gauge, std::int64_t small, std::int64_t all,
-                        bool may_skip) {
+void Tally::raise_peaks(const Books& books, Gauge& gauge, Level level, bool may_skip) {
+  const auto [small, all] = level;
   // Threads that grow together would otherwise fight over the gauge at every free.
   const std::int64_t step = may_skip && books.thread_count.get() > 1 ? kPeakStep : 0;
   if (all > gauge.phase_peak.get() + step) gauge.raise_peak(all);

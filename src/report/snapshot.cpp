@@ -41,6 +41,7 @@ Snapshot take_snapshot(const LedgerView& view) {
          static_cast<Space>(space),
          {sum.live_bytes(), sum.bytes_at_peak(spaces[space].peak_is_now(gauges[space])),
           sum.allocated_bytes, sum.freed_bytes, sum.allocations, sum.frees, sum.largest_bytes}});
+    snapshot.sites.back().figures.estimated = sum.estimated;
   }
   return snapshot;
 }

@@ -10,6 +10,7 @@ SCENARIOS = {
     "three_frames": 343,
     "in_thread": 49,
     "recursion": 50,
+    "shifting": 100,
     "through_libc": 10,
     "while_throwing": 98,
     "in_handler": 7,

@@ -18,6 +18,7 @@ foreach program : [
   {'name': 'long_tail'},
   {'name': 'names'},
   {'name': 'replaced_new'},
+  {'name': 'thresholds'},
   {'name': 'train'},
   {'name': 'stacks', 'args': ['-fomit-frame-pointer']},
   {'name': 'stacks_with_frame_pointers', 'source': 'stacks.cpp', 'args': ['-fno-omit-frame-pointer']},

@@ -106,6 +106,25 @@ void recursion() {
   for (int round = 0; round < 2000; ++round) recurse(round % 100);
 }
 
+// Beyond the depth limit, each time with another inner and outer part around a shared middle.
+OPAQUE void descend(int depth, Path inner) {
+  depth == 0 ? follow(inner) : descend(depth - 1, inner);
+  keep(depth);
+}
+OPAQUE void outer_a(int depth, Path inner) { descend(depth, inner), keep(1); }
+OPAQUE void outer_b(int depth, Path inner) { descend(depth, inner), keep(2); }
+void shifting() {
+  constexpr std::array kOuter = {outer_a, outer_b};
+  constexpr std::array<Path, 5> kInner = {0, 1, 3, 4, 6};
+  for (int round = 0; round < 300; ++round) recurse(0);
+  std::uint64_t random = 1;
+  for (int round = 0; round < 2000; ++round) {
+    random = keep(random * 6364136223846793005 + 1442695040888963407);
+    kOuter[random >> 63](40 + static_cast<int>((random >> 32) % 30),
+                         kKinds + kInner[(random >> 48) % kInner.size()]);
+  }
+}
+
 void through_libc() {
   std::array<int, 200> numbers{};
   std::qsort(numbers.data(), numbers.size(), sizeof(int), [](const void*, const void*) {
@@ -194,7 +213,7 @@ int main(int count, char** arguments) {
   const int status =
       run_scenario(count, arguments,
                    {SCENARIO(three_frames), SCENARIO(in_thread), SCENARIO(recursion),
-                    SCENARIO(through_libc), SCENARIO(while_throwing), SCENARIO(in_handler),
+                    SCENARIO(shifting), SCENARIO(through_libc), SCENARIO(while_throwing), SCENARIO(in_handler),
                     SCENARIO(on_signal_stack), SCENARIO(in_fibers), SCENARIO(under_assembly)});
   for (const Seen& stack : seen) {
     if (stack.count != 0) print_stack(stack);

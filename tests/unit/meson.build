@@ -19,7 +19,7 @@ test('unit', unit, timeout: 300)
 # The tables' own code is compiled again, so that ThreadSanitizer sees it.
 races = executable(
   'races',
-  ['races_test.cpp', core_sources, '../../src/capture/extent_table.cpp', '../../src/capture/rule_cache.cpp'],
+  ['races_test.cpp', core_sources, '../../src/capture/extent_table.cpp'],
   cpp_args: ['-fsanitize=thread', '-g1'],
   dependencies: [catch2, source_headers, dependency('threads')],
   link_args: '-fsanitize=thread',

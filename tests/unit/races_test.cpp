@@ -83,11 +83,11 @@ TEST_CASE("threads that add the same stacks agree on their sites") {
     Appender records;
     for (std::size_t number = 0; number < kStacks; ++number) {
       const std::vector frames = numbered_stack(number);
-      const SiteTable::Key key(Space::kHeap, frames);
+      const SiteTable::Key key(Space::kHeap, hash_of(frames));
       // Half of them add without looking, as a thread does that loses a race.
       const SiteId site = index % 2 == 0 ? table->find(key) : kNoSite;
       found[index].push_back(
-          site != kNoSite ? site : table->add(ledger.books, records, key, Need::kOrdinary));
+          site != kNoSite ? site : table->add(ledger.books, records, key, frames, Need::kOrdinary));
     }
     return 0;
   });

@@ -1,5 +1,6 @@
 // Seeded property tests: each table against a simple model.
 #include <algorithm>
+#include <cmath>
 
 #include "catch.h"
 #include "test_ledger.h"
@@ -112,12 +113,10 @@ TEST_CASE("the site table gives each stack one site, and records it") {
   for (int step = 0; step < 20'000; ++step) {
     const std::pair name(random() % 2 == 0 ? Space::kHeap : device_space(1), random() % 5000);
     const std::vector frames = numbered_stack(name.second);
-    SiteTable::Key key(name.first, frames);
-    // Some stacks must be told apart by their frames alone.
-    if (name.second % 100 == 0) key.hash = 7;
+    const SiteTable::Key key(name.first, hash_of(frames));
     REQUIRE(table->find(key) == model[name]);
     if (model[name] != kNoSite) continue;
-    model[name] = table->add(ledger.books, records, key, Need::kOrdinary);
+    model[name] = table->add(ledger.books, records, key, frames, Need::kOrdinary);
     REQUIRE(model[name] >= kFirstStackSite);
     REQUIRE(stacks.emplace(model[name], frames).second);
   }
@@ -128,14 +127,56 @@ TEST_CASE("the site table gives each stack one site, and records it") {
   CHECK(stacks.empty());
 }
 
+TEST_CASE("stacks that differ in one frame, in order or in length have different keys") {
+  // Recursion through two functions, where a sum or an exclusive or of the frames would collide.
+  std::vector<std::uint64_t> keys;
+  for (std::size_t depth = 1; depth <= 64; ++depth) {
+    const std::size_t varied = std::min<std::size_t>(depth, 12);
+    for (std::uint64_t path = 0; path >> varied == 0; ++path) {
+      std::vector frames(depth, Frame(1, 0x401000));
+      for (std::size_t bit = 0; bit < varied; ++bit) {
+        frames[bit * depth / varied] = Frame(1, 0x401000 + (path >> bit & 1));
+      }
+      keys.push_back(SiteTable::Key(Space::kHeap, hash_of(frames)).hash);
+    }
+  }
+  std::ranges::sort(keys);
+  CHECK(std::ranges::adjacent_find(keys) == keys.end());
+}
+
+TEST_CASE("a sample's chance is its size over the interval, whatever surrounds it") {
+  constexpr std::uint64_t kInterval = 4096;
+  constexpr int kRounds = 100'000;
+  // The first two fall in step with the interval.
+  const auto sizes = GENERATE(std::vector<std::uint64_t>{1024, 1024, 2048},
+                              std::vector<std::uint64_t>{16, 4080},
+                              std::vector<std::uint64_t>{0, 4095, 40, 3000});
+  const std::uint64_t gate_bytes = GENERATE(0, 100, kGiB);
+  ByteSampler sampler;
+  std::vector<double> picks(sizes.size());
+  for (int round = 0; round < kRounds; ++round) {
+    for (std::size_t index = 0; index < sizes.size(); ++index) {
+      if (sampler.skips(sizes[index])) continue;
+      picks[index] += sampler.picks(sizes[index], kInterval, [] { return 7; }) ? 1 : 0;
+      sampler.open_gate(kInterval, gate_bytes);
+    }
+  }
+  CHECK(!sampler.skips(kInterval));
+  for (std::size_t index = 0; index < sizes.size(); ++index) {
+    const double chance = static_cast<double>(sizes[index]) / kInterval;
+    CHECK(std::abs(picks[index] - kRounds * chance) <=
+          4 * std::sqrt(kRounds * chance * (1 - chance)));
+  }
+}
+
 TEST_CASE("a full site table still has room for a failure") {
   TestLedger ledger;
   const auto table = std::make_unique<SiteTable>();
   Appender records;
   std::uintptr_t added = 0;
   const auto add = [&](Need need) {
-    const Frame frame(1, added);
-    return table->add(ledger.books, records, {Space::kHeap, {&frame, 1}}, need);
+    const std::array frames = {Frame(1, added)};
+    return table->add(ledger.books, records, {Space::kHeap, hash_of(frames)}, frames, need);
   };
   const std::uint64_t first_interval = table->admission_interval();
   while (add(Need::kOrdinary) != kNoSite && added < kSiteLimit) ++added;
@@ -166,6 +207,7 @@ TEST_CASE("the block table is a map from address to block") {
   TestLedger ledger;
   const auto table = std::make_unique<BlockTable>();
   if (close_blocks) table->allow_close_blocks();
+  if (GENERATE(false, true)) table->expect_few_blocks(*ledger.books.arena);
   std::map<std::uintptr_t, Block> model;
   const auto pointer = [](std::uintptr_t address) { return reinterpret_cast<void*>(address); };
 
@@ -235,7 +277,7 @@ TEST_CASE("the range table is a map from page to mapping, and ends each page onc
   }
 }
 
-TEST_CASE("the rule cache may forget, but never misremembers") {
+TEST_CASE("the rule cache keeps each address's latest rule as it grows") {
   Random random(GENERATE(1, 2));
   const auto cache = std::make_unique<RuleCache>();
   std::map<std::uintptr_t, std::int32_t> model;
@@ -249,7 +291,7 @@ TEST_CASE("the rule cache may forget, but never misremembers") {
   }
   const std::size_t kept = std::ranges::count_if(
       model, [&](auto entry) { return cache->find(entry.first).kind != UnwindRule::kNone; });
-  CHECK(kept > model.size() * 9 / 10);
+  CHECK(kept == model.size());
 }
 
 TEST_CASE("the free list is a stack") {

@@ -39,9 +39,11 @@ class TestLedger {
   }
 
   void allocate(Tally& tally, Space space, Block block) {
+    if (is_plain(space, block) && tally.try_count_allocation(heap(), block.site, block.bytes)) return;
     tally.count_allocation(books, row(tally, space, block), space, block.bytes);
   }
   void free(Tally& tally, Space space, Block block) {
+    if (is_plain(space, block) && tally.try_count_free(heap(), block.site, block.bytes)) return;
     tally.count_free(books, row(tally, space, block), space, block.bytes);
   }
 
@@ -71,6 +73,11 @@ class TestLedger {
   Books books{};
 
  private:
+  static bool is_plain(Space space, Block block) {
+    return space == Space::kHeap && !is_large(block.bytes);
+  }
+  [[nodiscard]] const Gauge& heap() const { return books.header->gauges[index_of(Space::kHeap)]; }
+
   Row& row(Tally& tally, Space space, Block block) {
     return *tally.row_for(books, space, block.site, block.bytes);
   }

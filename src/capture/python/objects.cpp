@@ -43,11 +43,11 @@ std::uint64_t hash_of(Bytes bytes, std::uint64_t seed) {
 }
 
 String::String(const Layout& layout, Address object) {
-  const Address length = object + layout.header;  // Then the hash, then the state.
-  const unsigned state = load<std::uint32_t>(length + 2 * arch::kWord) >> layout.string.kind_shift;
-  const bool compact = (state & 8) != 0;
-  const bool ascii = (state & 16) != 0;
-  const std::size_t width = state & 7;
+  const Address length = object + layout.header;
+  const unsigned form = form_of(layout, object);
+  const bool compact = (form & kCompact) != 0;
+  const bool ascii = (form & kAscii) != 0;
+  const std::size_t width = form % kCompact;
   if (width != 1 && width != 2 && width != 4) return;
   Address data = object + (compact && ascii ? layout.string.ascii_data : layout.string.other_data);
   // An instance of a subclass points to its characters.

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/arch.h"
+#include "base/hash.h"
 #include "base/text_buffer.h"
 #include "capture/python/layout.h"
 
@@ -40,6 +41,17 @@ class String {
  public:
   static constexpr std::size_t kMostCharacters = 1024;
 
+  // The bits of a form, above those for the bytes in a character.
+  static constexpr unsigned kCompact = 8;
+  static constexpr unsigned kAscii = 16;
+  static constexpr unsigned kCompactAscii = kCompact | kAscii | 1;
+
+  static unsigned form_of(const Layout& layout, Address object) {
+    // The length and the hash come first.
+    const auto state = load<std::uint32_t>(object + layout.header + 2 * arch::kWord);
+    return (state >> layout.string.kind_shift) % (2 * kAscii);
+  }
+
   String(const Layout& layout, Address object);
 
   [[nodiscard]] std::uint64_t hash(std::uint64_t seed) const {
@@ -59,10 +71,20 @@ class String {
   std::size_t width_ = 1;
 };
 
-// Changes when the text does. Python's own hash, once it has one, saves reading the characters.
+// Of the 32 bytes before `end`. With short contents these reach into the object's header, which is
+// never smaller; a change there only makes equal objects look different.
+inline std::uint64_t hash_before(Address end) {
+  return mix(load(end - 32), load(end - 24)) + 3 * mix(load(end - 16), load(end - 8));
+}
+
+// Changes when the length or the end of the text does. Python's own hash, once there is one, saves
+// reading the characters.
 inline std::uint64_t quick_hash(const Layout& layout, Address string) {
   const auto cached = load<std::int64_t>(string + layout.header + arch::kWord);
-  return cached != -1 ? cached : String(layout, string).hash(0);
+  if (cached != -1) return cached;
+  const Address length = load(string + layout.header);
+  if (String::form_of(layout, string) != String::kCompactAscii) return String(layout, string).hash(0);
+  return length + hash_before(string + layout.string.ascii_data + length);
 }
 
 // A code object that a frame of this thread keeps alive.

@@ -70,15 +70,17 @@ std::uint64_t PythonStack::fingerprint_of(Address frame, const Slot& slot) const
   constexpr std::size_t kTableBytes = 32;
   const Layout& at = layout();
   if (type_of(at, slot.code) != interpreter_->code_type) return 0;
-  if (slot.begins_import) {
+  if (slot.begins_import) [[unlikely]] {
     const Address module = imported_module(frame, slot);
-    return (module == 0 ? 0 : quick_hash(at, module)) | 1;
+    return (module == 0 ? 0 : String(at, module).hash(0)) | 1;
   }
   const Code code(at, slot.code);
   const Bytes table = code.line_table();
-  const std::uint64_t names = hash_step(quick_hash(at, load(slot.code + at.code.name)),
-                                        quick_hash(at, load(slot.code + at.code.path)));
-  return (names + hash_of(table.first(std::min(table.size(), kTableBytes)), shape_of(code))) | 1;
+  const std::uint64_t names = mix(quick_hash(at, load(slot.code + at.code.name)),
+                                  quick_hash(at, load(slot.code + at.code.path)));
+  const auto table_end =
+      reinterpret_cast<Address>(table.data()) + std::min(table.size(), kTableBytes);
+  return (names + hash_before(table_end) + shape_of(code)) | 1;
 }
 
 Address PythonStack::imported_module(Address frame, const Slot& slot) const {

@@ -24,6 +24,9 @@ class PythonStack {
   // Equal for equal frames, wherever their code objects lie.
   [[nodiscard]] std::uint64_t identity() const { return innermost().identity; }
 
+  // Where the innermost frame is, which mostly decides the native frames inside it.
+  [[nodiscard]] std::uint64_t position() const { return innermost().instruction << 24; }
+
   // Whether a library is being imported, with none of the user's code inside that import.
   [[nodiscard]] bool is_importing() const { return innermost().import_depth != 0; }
 

@@ -1,6 +1,7 @@
 #include "hooks/cuda/api_call.h"
 
 #include "capture/events.h"
+#include "capture/limit.h"
 #include "hooks/cuda/driver.h"
 #include "hooks/cuda/lookup.h"
 #include "hooks/cuda/pins.h"
@@ -26,6 +27,20 @@ void find_device_facts(Space space, ledger::DeviceFacts& facts) {
 }  // namespace
 
 constinit thread_local ApiCall* ApiCall::innermost = nullptr;
+
+bool ApiCall::forward_within_limit(std::uint64_t bytes, std::optional<Space> space) {
+  refused_ = capture::lasting.options.limit.cuda != 0 &&
+             capture::refuses(space ? *space : driver::current_device(), bytes);
+  if (!refused_ || level_ == Level::kRuntime) return forward();
+  result_ = CUDA_ERROR_OUT_OF_MEMORY;
+  return false;
+}
+
+bool ApiCall::forward_to_pool(std::uint64_t bytes, CUstream stream) {
+  const bool is_limited =
+      capture::lasting.options.limit.cuda != 0 && !driver::is_capturing(meaning_of(stream));
+  return is_limited ? forward_within_limit(bytes) : forward();
+}
 
 void ApiCall::add(NewBlock block, bool may_be_segment) {
   if (block.id == 0 || block.bytes == 0) return;

@@ -43,6 +43,13 @@ class ApiCall {
   ApiCall& operator=(const ApiCall&) = delete;
 
   static bool in_progress() { return innermost != nullptr; }
+  static bool is_being_refused() { return innermost != nullptr && innermost->refused_; }
+
+  // As forward, for a call that wants memory on a device; with no space, on the current one.
+  // Past MEMWATCH_LIMIT it is the driver's call that fails, so that a runtime reacts as it would to
+  // a full device, last error and all.
+  bool forward_within_limit(std::uint64_t bytes, std::optional<Space> space = {});
+  bool forward_to_pool(std::uint64_t bytes, CUstream stream);
 
   // Makes the real call, which every handler does exactly once. True on success.
   bool forward() {
@@ -85,6 +92,7 @@ class ApiCall {
   int (*call_real_)(const void*);
   ApiCall* outer_;
   int result_ = CUDA_SUCCESS;
+  bool refused_ = false;
   std::optional<Space> refused_context_;  // Where an inner call could not create one.
 };
 

@@ -15,7 +15,7 @@
 namespace memwatch::hooks::cuda {
 namespace {
 
-enum When : bool { kOutermost, kAlways };
+enum When : std::uint8_t { kOutermost, kRefusable, kAlways };
 
 struct Spec {
   const char* name;
@@ -50,7 +50,9 @@ struct Entry<Hook, Returned (*)(Arguments...)> {
   [[gnu::noinline]] static Result run(capture::Call call, Pointer real, Arguments... arguments) {
     constexpr Spec kSpec = Hook::kSpec;
     Holdings* holdings = Holdings::of_process();
-    if (holdings == nullptr || (kSpec.when == kOutermost && ApiCall::in_progress())) {
+    if (kSpec.when == kRefusable && ApiCall::is_being_refused())
+      return static_cast<Result>(CUDA_ERROR_OUT_OF_MEMORY);
+    if (holdings == nullptr || (kSpec.when != kAlways && ApiCall::in_progress())) {
       return real(arguments...);
     }
     const auto call_real = [&] { return real(arguments...); };

@@ -3,8 +3,10 @@
 
 #include <tuple>
 
+#include "capture/limit.h"
 #include "hooks/cuda/api_call.h"
 #include "hooks/cuda/array_size.h"
+#include "hooks/cuda/driver.h"
 #include "hooks/cuda/entry_points.h"
 
 namespace memwatch::hooks::cuda {
@@ -13,7 +15,7 @@ namespace memwatch::hooks::cuda {
 
 void allocate(ApiCall& call, Kind kind, const auto* id, std::uint64_t bytes,
               std::optional<Space> space = {}) {
-  if (!call.forward()) return call.report({bytes}, Purpose::kBlock, space);
+  if (!call.forward_within_limit(bytes, space)) return call.report({bytes}, Purpose::kBlock, space);
   call.keep(kind, id_of(*id), bytes, space);
 }
 
@@ -39,18 +41,19 @@ void allocate_array(ApiCall& call, auto* array, auto... shape) {
 
 void allocate_pitched(ApiCall& call, auto* address, const std::size_t* pitch, std::size_t width,
                       std::size_t rows, auto... /*element_bytes*/) {
-  if (!call.forward()) return call.report({width, rows});
+  if (!call.forward_within_limit(Request{width, rows}.bytes())) return call.report({width, rows});
   call.keep(Kind::kAddress, id_of(*address), *pitch * rows);
 }
 
 inline void allocate_3d(ApiCall& call, const cudaPitchedPtr* block, cudaExtent extent) {
   const std::uint64_t rows = Request{extent.height, extent.depth}.bytes();
-  if (!call.forward()) return call.report({extent.width, rows});
+  const Request request{extent.width, rows};
+  if (!call.forward_within_limit(request.bytes())) return call.report(request);
   call.keep(Kind::kAddress, id_of(block->ptr), block->pitch * rows);
 }
 
 void allocate_async(ApiCall& call, auto* address, std::size_t bytes, CUstream stream) {
-  if (!call.forward()) return call.report({bytes}, Purpose::kPoolBlock);
+  if (!call.forward_to_pool(bytes, stream)) return call.report({bytes}, Purpose::kPoolBlock);
   call.keep_from_pool(id_of(*address), bytes, stream);
 }
 
@@ -67,6 +70,14 @@ void free_array(ApiCall& call, auto array) { call.release(Kind::kArray, id_of(ar
 
 inline void unregister_host(ApiCall& call, void* address) {
   call.release(Kind::kRegistered, id_of(address));
+}
+
+// Frameworks size their pools by this, so it describes the device that is being rehearsed.
+inline void get_memory(ApiCall& call, std::size_t* free, std::size_t* total) {
+  if (!call.forward() || capture::lasting.options.limit.cuda == 0) return;
+  const capture::Allowance allowance = capture::allowance_in(driver::current_device());
+  if (free != nullptr) *free = std::min(*free, allowance.free_bytes());
+  if (total != nullptr) *total = std::min(*total, allowance.limit_bytes);
 }
 
 // Virtual memory, in virtual_memory.cpp

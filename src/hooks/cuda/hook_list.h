@@ -5,6 +5,7 @@
 //   RUNTIME(name, suffix of its symbol, argument count, when, handler)
 //
 // `when` is kOutermost for calls that do nothing inside another hooked call, else kAlways.
+// kRefusable is kOutermost for a call that MEMWATCH_LIMIT can make fail, even inside another.
 // The versions of one name are in rising order. Those with 32-bit sizes are left alone.
 #pragma once
 
@@ -23,20 +24,20 @@
 #define MEMWATCH_CUDA_HOOKS(DRIVER, RUNTIME)                                         \
   DRIVER(cuGetProcAddress, , 11030, 4, kAlways, get_from_driver)                     \
   DRIVER(cuGetProcAddress, _v2, 12000, 5, kAlways, get_from_driver)                  \
-  DRIVER(cuMemAlloc, _v2, 3020, 2, kOutermost, allocate_plain)                       \
-  DRIVER(cuMemAllocPitch, _v2, 3020, 5, kOutermost, allocate_pitched)                \
+  DRIVER(cuMemAlloc, _v2, 3020, 2, kRefusable, allocate_plain)                       \
+  DRIVER(cuMemAllocPitch, _v2, 3020, 5, kRefusable, allocate_pitched)                \
   DRIVER(cuMemAllocManaged, , 6000, 3, kOutermost, allocate_managed)                 \
   DRIVER(cuMemAllocHost, _v2, 3020, 2, kOutermost, allocate_pinned)                  \
   DRIVER(cuMemHostAlloc, , 2020, 3, kOutermost, allocate_pinned)                     \
   DRIVER(cuMemHostRegister, , 4000, 3, kOutermost, register_host)                    \
   DRIVER(cuMemHostRegister, _v2, 6050, 3, kOutermost, register_host)                 \
-  DRIVER(cuMemAllocAsync, , 11020, 3, kOutermost, allocate_async)                    \
-  DRIVER(cuMemAllocAsync, _ptsz, 11020, 3, kOutermost, allocate_async)               \
-  DRIVER(cuMemAllocFromPoolAsync, , 11020, 4, kOutermost, allocate_async)            \
-  DRIVER(cuMemAllocFromPoolAsync, _ptsz, 11020, 4, kOutermost, allocate_async)       \
-  DRIVER(cuArrayCreate, _v2, 3020, 2, kOutermost, allocate_array)                    \
-  DRIVER(cuArray3DCreate, _v2, 3020, 2, kOutermost, allocate_array)                  \
-  DRIVER(cuMipmappedArrayCreate, , 5000, 3, kOutermost, allocate_array)              \
+  DRIVER(cuMemAllocAsync, , 11020, 3, kRefusable, allocate_async)                    \
+  DRIVER(cuMemAllocAsync, _ptsz, 11020, 3, kRefusable, allocate_async)               \
+  DRIVER(cuMemAllocFromPoolAsync, , 11020, 4, kRefusable, allocate_async)            \
+  DRIVER(cuMemAllocFromPoolAsync, _ptsz, 11020, 4, kRefusable, allocate_async)       \
+  DRIVER(cuArrayCreate, _v2, 3020, 2, kRefusable, allocate_array)                    \
+  DRIVER(cuArray3DCreate, _v2, 3020, 2, kRefusable, allocate_array)                  \
+  DRIVER(cuMipmappedArrayCreate, , 5000, 3, kRefusable, allocate_array)              \
   DRIVER(cuMemFree, _v2, 3020, 1, kOutermost, free_address)                          \
   DRIVER(cuMemFreeHost, , 2000, 1, kOutermost, free_address)                         \
   DRIVER(cuMemFreeAsync, , 11020, 2, kOutermost, free_address)                       \
@@ -45,11 +46,12 @@
   DRIVER(cuArrayDestroy, , 2000, 1, kOutermost, free_array)                          \
   DRIVER(cuMipmappedArrayDestroy, , 5000, 1, kOutermost, free_array)                 \
   DRIVER(cuMemAddressReserve, , 10020, 5, kOutermost, reserve_addresses)             \
-  DRIVER(cuMemCreate, , 10020, 4, kOutermost, create_handle)                         \
+  DRIVER(cuMemCreate, , 10020, 4, kRefusable, create_handle)                         \
   DRIVER(cuMemRetainAllocationHandle, , 11000, 2, kOutermost, retain_handle)         \
   DRIVER(cuMemRelease, , 10020, 1, kOutermost, release_handle)                       \
   DRIVER(cuMemMap, , 10020, 5, kOutermost, map_handle)                               \
   DRIVER(cuMemUnmap, , 10020, 2, kOutermost, unmap_range)                            \
+  DRIVER(cuMemGetInfo, _v2, 3020, 2, kAlways, get_memory)                            \
   DRIVER(cuInit, , 2000, 1, kOutermost, start_driver)                                \
   DRIVER(cuCtxCreate, _v2, 3020, 3, kAlways, create_context)                         \
   DRIVER(cuCtxCreate, _v3, 11040, 5, kAlways, create_context)                        \

@@ -14,6 +14,8 @@ namespace memwatch::report {
 struct InsideFigures {
   std::uint64_t memwatch_bytes = 0;
   std::uint64_t malloc_bytes = 0;
+  std::uint64_t limit_bytes = 0;
+  std::uint64_t limited_bytes = 0;
 };
 
 // The record's offset in its ledger.

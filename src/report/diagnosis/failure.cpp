@@ -31,6 +31,7 @@ std::string_view name_of(Verdict verdict) {
     case Verdict::kDeviceShared: return "device_shared";
     case Verdict::kFragmentation: return "fragmentation";
     case Verdict::kFrameworkLimit: return "framework_limit";
+    case Verdict::kRehearsedLimit: return "rehearsed_limit";
     case Verdict::kNotMemory: return "not_memory";
     case Verdict::kUnknown: break;
   }

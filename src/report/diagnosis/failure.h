@@ -26,6 +26,7 @@ enum class Verdict : std::uint8_t {
   kDeviceShared,
   kFragmentation,
   kFrameworkLimit,
+  kRehearsedLimit,
   kNotMemory,
   kUnknown,
 };

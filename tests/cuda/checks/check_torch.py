@@ -50,6 +50,12 @@ class Native(unittest.TestCase):
             only_failure(self.checked("halve_the_batch").process)["outcome"], "retried"
         )
 
+    def test_a_rehearsed_limit(self):
+        env = {**self.env, "MEMWATCH_LIMIT": "cuda=400MiB"}
+        process = run_script("torch_scenarios.py", "full", env=env).process
+        self.assertEqual(only_failure(process)["verdict"], "rehearsed_limit")
+        self.assertLessEqual(process["memory"]["cuda:0"]["peak_bytes"], 400 * MIB)
+
     def test_capped(self):
         self.assertEqual(only_failure(self.checked("capped").process)["verdict"], "framework_limit")
 

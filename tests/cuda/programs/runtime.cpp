@@ -206,6 +206,16 @@ SCENARIO(fail_often) {
   }
 }
 
+SCENARIO(each_kind_refused) {
+  std::size_t pitch = 0;
+  cudaPitchedPtr volume{};
+  cudaArray_t array = nullptr;
+  EXPECT(cudaMallocPitch(&block, &pitch, 1000, 10), cudaErrorMemoryAllocation);
+  EXPECT(cudaMalloc3D(&volume, {1000, 10, 3}), cudaErrorMemoryAllocation);
+  EXPECT(cudaMallocArray(&array, &kTwoFloats, 64, 32, 0), cudaErrorMemoryAllocation);
+  EXPECT(cudaMallocAsync(&block, 2000, nullptr), cudaErrorMemoryAllocation);
+}
+
 SCENARIO(fill_pool) {
   CHECK(cudaMallocAsync(&block, free_bytes() / 4 * 3, nullptr));
   CHECK(cudaFreeAsync(block, nullptr));

@@ -149,6 +149,7 @@ void write_event_headline(TextWriter& out, const Header& header, const EventReco
 
 void write_notes(TextWriter& out, const FallbackContext& context) {
   out << "  note    no symbols or verdicts: the watcher " << context.watcher_trouble << '\n';
+  if (context.options.sample != 0) out << "  note    heap figures are estimates from samples\n";
   if (context.writer.header()->lost_blocks.get() != 0) {
     out << "  note    memwatch was refused memory, so these figures are lower bounds\n";
   }

@@ -65,7 +65,7 @@ def diagnosis(text):
 
 def site_rows(text):
     """The rows of the summary's first table of call sites."""
-    table = re.search(r"^ +at peak .* call site\n((?: +[\d-].*\n)*)", summary(text), re.MULTILINE)
+    table = re.search(r"^ +at peak .* call site\n((?: +[\d~-].*\n)*)", summary(text), re.MULTILINE)
     return table[1].splitlines() if table else []
 
 

@@ -19,7 +19,7 @@ def test_every_call_fails_in_its_own_way(watch, programs, library, allocator):
     }
     assert sum(failure["count"] for failure in failures) == 12
     text = diagnosis(run.err)
-    assert "MEMWATCH_LIMIT allows 64.0 MiB in heap, and the run holds 60." in text
+    assert "MEMWATCH_LIMIT for heap is 64.0 MiB and 60." in text
     assert "60.0 MiB 2 hold (thresholds.cpp:" in text
 
 

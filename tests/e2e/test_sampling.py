@@ -36,7 +36,7 @@ def test_estimates_are_marked(watch, programs):
     assert run.report["sample_bytes"] == INTERVAL
     marked = {functions(site)[0]: site.get("estimated", False) for site in heap_sites(run.root)}
     assert (marked["tiny"], marked["big"]) == (True, False)
-    rows = {row.split()[-2]: row for row in site_rows(run.err)}
+    rows = {row.split(" (")[0].split()[-1]: row for row in site_rows(run.err)}
     assert "~" in rows["tiny"]
     assert "~" not in rows["big"]
     assert "heap blocks under 64.0 KiB are sampled" in run.err

@@ -23,6 +23,10 @@ std::string remark_of(const Site& holder) {
 
 }  // namespace
 
+std::string marked(const SiteFigures& figures, const std::string& text) {
+  return figures.estimated && !text.starts_with('0') ? '~' + text : text;
+}
+
 std::string site_row(std::string_view columns, const Stack& stack, std::string_view remark) {
   const std::size_t taken = columns.size() + 2 + (remark.empty() ? 0 : remark.size() + 2);
   return table_row(columns, call_site_name(stack, kLineWidth - std::min(taken, kLineWidth)),
@@ -37,8 +41,8 @@ std::string holder_lines(const std::vector<Site>& holders, std::uint64_t live_by
   for (const Site& holder : holders) {
     const SiteFigures& figures = holder.figures;
     if (figures.live_bytes < least || shown++ == std::min(options.top, kHoldersShown)) break;
-    rows += site_row(fmt::format("{:>18} {:>11}", size_text(figures.live_bytes),
-                                 count_text(figures.live_blocks())),
+    rows += site_row(fmt::format("{:>18} {:>11}", marked(figures, size_text(figures.live_bytes)),
+                                 marked(figures, count_text(figures.live_blocks()))),
                      holder.frames, remark_of(holder));
   }
   if (rows.empty()) return {};

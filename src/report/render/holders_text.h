@@ -15,4 +15,7 @@ std::string site_row(std::string_view columns, const Stack& stack, std::string_v
 std::string holder_lines(const std::vector<Site>& holders, std::uint64_t live_bytes,
                          const Options& options);
 
+// The text of one of a site's figures, with a ~ if it is an estimate.
+std::string marked(const SiteFigures& figures, const std::string& text);
+
 }  // namespace memwatch::report

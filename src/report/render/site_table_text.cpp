@@ -48,9 +48,9 @@ std::string site_table_text(const Report& report, Space space, std::size_t most_
     }
     ++shown;
     any_source |= row.has_source;
-    out += site_row(columns(size_text(figures.bytes_at_peak),
+    out += site_row(columns(marked(figures, size_text(figures.bytes_at_peak)),
                             share_text(figures.bytes_at_peak, row.process_peak),
-                            size_text(figures.live_bytes), count_text(figures.allocations)),
+                            marked(figures, size_text(figures.live_bytes)), marked(figures, count_text(figures.allocations))),
                     row.frames, remark_of(row, one_program));
   }
   // Processes that were kept as totals only.
@@ -61,9 +61,9 @@ std::string site_table_text(const Report& report, Space space, std::size_t most_
     rest.allocations += usage->second.all.allocations;
   }
   if (rest.allocations != 0) {
-    out += table_row(columns(one_ledger ? size_text(rest.bytes_at_peak) : "-",
+    out += table_row(columns(one_ledger ? marked(rest, size_text(rest.bytes_at_peak)) : "-",
                              one_ledger ? share_text(rest.bytes_at_peak, peak) : "-",
-                             size_text(rest.live_bytes), count_text(rest.allocations)),
+                             marked(rest, size_text(rest.live_bytes)), marked(rest, count_text(rest.allocations))),
                      report.other_processes.empty() ? counted(rows.size() - shown, "other site")
                                                     : "other sites");
   }

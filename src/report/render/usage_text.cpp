@@ -92,7 +92,8 @@ std::string usage_lines(const Report& report) {
   std::string absent;
   for (const auto& [space, usage] : report.memory) {
     if (usage.all.allocations == 0) {
-      absent += summary_line(to_text(space), "no allocations");
+      const bool sampled = space == Space::kHeap && report.sample_bytes != 0;
+      absent += summary_line(to_text(space), sampled ? "none sampled" : "no allocations");
       continue;
     }
     TextBuffer<512> text;
@@ -100,6 +101,11 @@ std::string usage_lines(const Report& report) {
     const bool split = space == Space::kHeap || std::ranges::count(in_detail, space) != 0;
     (split ? ledger::write_usage_rows : ledger::write_usage_total)(text, to_text(space), usage);
     rows += text.view();
+  }
+  if (report.sample_bytes != 0) {
+    rows += summary_line("sampled", fmt::format("heap blocks under {} are sampled: heap totals and "
+                                                "~figures are estimates",
+                                                size_text(report.sample_bytes)));
   }
   return rows + absent + cuda_lines(report);
 }

@@ -19,9 +19,9 @@ def test_a_refusal_looks_like_a_full_device(on_mock, program):
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_the_device_reports_the_smaller_size(on_mock, program):
     run = on_mock(program, "hold_most", "ask_too_much", LIMIT="cuda=400MiB")
-    assert usage(run.root, "cuda:0")["live_bytes"] == 300 * MIB
+    assert usage(run.root)["cuda:0"] == (300 * MIB, 1, 300 * MIB)
     assert only_failure(run.root)["requested_bytes"] == 164 * MIB
-    assert "MEMWATCH_LIMIT allows 400 MiB in cuda:0, and the run holds 300 MiB" in run.err
+    assert "MEMWATCH_LIMIT for cuda:0 is 400 MiB and 300 MiB" in run.err
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
@@ -31,8 +31,7 @@ def test_every_kind_of_device_memory_is_refused(on_mock, program):
 
 
 def test_each_device_has_its_own(on_mock):
-    env = {"MOCK_CUDA_DEVICES": 4}
-    assert on_mock("mock_shared", "every_device", env=env, LIMIT="cuda=4MiB").root["failures"] == []
+    assert on_mock("mock_shared", "every_device", LIMIT="cuda=4MiB").root["failures"] == []
 
 
 def test_a_real_shortage_keeps_its_verdict(on_mock):

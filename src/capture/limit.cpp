@@ -16,7 +16,9 @@ bool& latest_refused(Space space) { return space == Space::kHeap ? heap_refused 
 
 Allowance allowance_in(Space space) {
   const RehearsedLimit& limit = lasting.options.limit;
-  const std::uint64_t bytes = space == Space::kHeap ? limit.heap : is_device(space) ? limit.cuda : 0;
+  const std::uint64_t bytes = space == Space::kHeap ? limit.heap
+                              : is_device(space)    ? limit.cuda
+                                                    : 0;
   if (bytes == 0 || !ensure_started()) return {};
   const ledger::Books& books = process.books;
   const ledger::Gauges& gauges =

@@ -133,14 +133,14 @@ void restore_block(Space space, const void* address, Block block) {
 }
 
 void finish_block(ThreadState& state, const void* hook_frame, const void* address,
-                                    std::uint64_t bytes) {
+                  std::uint64_t bytes) {
   const Block block{heap_site(state, hook_frame, bytes), bytes};
   count_block(state, Space::kHeap, *process.heap_blocks, address, block);
   end_use(state);
 }
 
 void finish_block(ThreadState& state, const void* hook_frame, const void* address,
-                                    std::uint64_t bytes, StackMemo::Known likeliest) {
+                  std::uint64_t bytes, StackMemo::Known likeliest) {
   const Block block{heap_site(state, hook_frame, bytes, likeliest), bytes};
   count_block(state, Space::kHeap, *process.heap_blocks, address, block);
   end_use(state);

@@ -111,16 +111,18 @@ UnwindRule derive(const Module& module, const ProbeRequest& request) {
   // The first step finds the frame's size, so it needs the real stack. Near the stack's end the
   // frame fits in the decoy, and the unwind data may be a neighbour's, as with makecontext.
   const bool has_room = sys::is_readable(request.stack_pointer + arch::kPageSize);
-  const std::uintptr_t start = has_room ? request.stack_pointer : resident->decoy.address(Decoy::kLowStack);
+  const std::uintptr_t start =
+      has_room ? request.stack_pointer : resident->decoy.address(Decoy::kLowStack);
   const auto first = description.step(resident->decoy.registers(start));
   if (!first) return last;
   const std::uintptr_t top = first->general[kStackRegister];
 
   const std::uintptr_t frame = resident->decoy.address(Decoy::kFrame);
-  for (const auto& [kind, origin] : {std::pair(UnwindRule::kFromFrame, frame),
-                                     {UnwindRule::kFromBase, resident->decoy.address(Decoy::kBase)},
-                                     {UnwindRule::kThroughFrame, Decoy::loaded_from(frame)},
-                                     {UnwindRule::kLast, resident->decoy.address(Decoy::kOthers)}}) {
+  for (const auto& [kind, origin] :
+       {std::pair(UnwindRule::kFromFrame, frame),
+        {UnwindRule::kFromBase, resident->decoy.address(Decoy::kBase)},
+        {UnwindRule::kThroughFrame, Decoy::loaded_from(frame)},
+        {UnwindRule::kLast, resident->decoy.address(Decoy::kOthers)}}) {
     const std::int64_t offset = distance(origin, top);
     if (offset > -Decoy::kReach && offset < Decoy::kReach) return rule_from(*first, kind, offset);
   }
@@ -132,8 +134,10 @@ UnwindRule derive(const Module& module, const ProbeRequest& request) {
   if (size <= 0 || size > largest) return last;
 
   // The second step puts the top in the decoy, to see where registers were saved.
-  const auto second = description.step(resident->decoy.registers(resident->decoy.address(Decoy::kTop) - size));
-  if (!second || second->general[kStackRegister] != resident->decoy.address(Decoy::kTop)) return last;
+  const auto second =
+      description.step(resident->decoy.registers(resident->decoy.address(Decoy::kTop) - size));
+  if (!second || second->general[kStackRegister] != resident->decoy.address(Decoy::kTop))
+    return last;
   return rule_from(*second, UnwindRule::kFromStack, size);
 }
 

@@ -127,7 +127,7 @@ class CurrentStack {
   }
 
   [[gnu::always_inline]] static StackMemo::Known look_up(ThreadState& state, const void* frame,
-                                                          const PythonStack* python) {
+                                                         const PythonStack* python) {
     return state.memo == nullptr ? StackMemo::Known() : state.memo->find(frame, hint_of(python));
   }
 
@@ -161,8 +161,9 @@ class CurrentStack {
 [[gnu::always_inline]] inline SiteId admitted_site(CurrentStack stack, ThreadState& state,
                                                    std::uint64_t bytes) {
   const SiteTable& sites = process.tables->sites;
-  return stack.site(Space::kHeap, Need::kOrdinary,
-                    [&] { return sites.admits_on_sight() || state.tail_sampler.picks(bytes, sites); });
+  return stack.site(Space::kHeap, Need::kOrdinary, [&] {
+    return sites.admits_on_sight() || state.tail_sampler.picks(bytes, sites);
+  });
 }
 
 }  // namespace

@@ -76,9 +76,7 @@ class StackMemo {
     return known;
   }
 
-  [[nodiscard]] std::uint64_t hash_of(Known known) const {
-    return reads_[known.end() + 1].value;
-  }
+  [[nodiscard]] std::uint64_t hash_of(Known known) const { return reads_[known.end() + 1].value; }
 
   void set_heap_site(Known known, ledger::SiteId site) {
     reads_[known.end()].value = known.bits_ >> 32 << 32 | site;

@@ -28,7 +28,7 @@ constinit Next<void*(size_t)> next_valloc("valloc");
 constinit Next<void*(size_t)> next_pvalloc("pvalloc");
 
 [[gnu::cold, gnu::noinline]] void report_null(Call call, size_t size, size_t count,
-                                               size_t alignment) {
+                                              size_t alignment) {
   const Request request{size, count, alignment};
   // Not every allocator sets errno, so an old EINVAL counts only beside a bad alignment.
   const bool invalid = errno == EINVAL && !std::has_single_bit(request.alignment);
@@ -106,7 +106,8 @@ MEMWATCH_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) 
 }
 
 MEMWATCH_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
-  return allocate(MEMWATCH_CALL("aligned_alloc"), {size, 1, alignment}, next_aligned_alloc, alignment, size);
+  return allocate(MEMWATCH_CALL("aligned_alloc"), {size, 1, alignment}, next_aligned_alloc,
+                  alignment, size);
 }
 
 MEMWATCH_EXPORT void* memalign(size_t alignment, size_t size) noexcept {

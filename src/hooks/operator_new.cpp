@@ -181,18 +181,19 @@ using std::size_t;
   }
 
 #define MEMWATCH_DEFINE_DELETE(op, tag)                                                            \
-  MEMWATCH_RELEASE void op(void* block) noexcept { release(tag "Pv", block); }                      \
-  MEMWATCH_RELEASE void op(void* block, size_t size) noexcept { release(tag "Pvm", block, size); }  \
-  MEMWATCH_RELEASE void op(void* block, const nothrow_t& nothrow) noexcept {                        \
+  MEMWATCH_RELEASE void op(void* block) noexcept { release(tag "Pv", block); }                     \
+  MEMWATCH_RELEASE void op(void* block, size_t size) noexcept { release(tag "Pvm", block, size); } \
+  MEMWATCH_RELEASE void op(void* block, const nothrow_t& nothrow) noexcept {                       \
     release(tag "PvRKSt9nothrow_t", block, &nothrow);                                              \
   }                                                                                                \
-  MEMWATCH_RELEASE void op(void* block, align_val_t alignment) noexcept {                           \
+  MEMWATCH_RELEASE void op(void* block, align_val_t alignment) noexcept {                          \
     release(tag "PvSt11align_val_t", block, alignment);                                            \
   }                                                                                                \
-  MEMWATCH_RELEASE void op(void* block, size_t size, align_val_t alignment) noexcept {              \
+  MEMWATCH_RELEASE void op(void* block, size_t size, align_val_t alignment) noexcept {             \
     release(tag "PvmSt11align_val_t", block, size, alignment);                                     \
   }                                                                                                \
-  MEMWATCH_RELEASE void op(void* block, align_val_t alignment, const nothrow_t& nothrow) noexcept { \
+  MEMWATCH_RELEASE void op(void* block, align_val_t alignment,                                     \
+                           const nothrow_t& nothrow) noexcept {                                    \
     release(tag "PvSt11align_val_tRKSt9nothrow_t", block, alignment, &nothrow);                    \
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "report/symbols/call_site.h"
 #include "report/text.h"
@@ -12,6 +13,8 @@ namespace {
 // Beyond these, stacks are merged by name; then names are merged into one frameless site.
 constexpr std::size_t kWholeStacks = 500;
 constexpr std::size_t kMergedNames = 10'000;
+// A compiler's stacks, all named at once, would take more memory than its whole ledger.
+constexpr std::size_t kSitesAtOnce = 1000;
 
 auto weight(const SiteFigures& figures) {
   return std::tuple(figures.bytes_at_peak, figures.live_bytes, figures.allocated_bytes);
@@ -63,9 +66,15 @@ std::vector<Site> ProcessBuilder::sites(std::vector<SiteTotal> totals) {
   std::vector<Site> kept;
   std::vector<Site> light;
   std::map<Space, std::size_t> whole_stacks;
-  for (Site& site : symbols_.resolve(totals)) {
-    const bool whole = !site.frames.empty() && ++whole_stacks[site.space] <= kWholeStacks;
-    (whole ? kept : light).push_back(std::move(site));
+  for (std::span rest(totals); !rest.empty();) {
+    const std::span batch = rest.first(std::min(rest.size(), kSitesAtOnce));
+    rest = rest.subspan(batch.size());
+    std::vector<Site> unmerged;
+    for (Site& site : symbols_.resolve({batch.begin(), batch.end()})) {
+      const bool whole = !site.frames.empty() && ++whole_stacks[site.space] <= kWholeStacks;
+      (whole ? kept : unmerged).push_back(std::move(site));
+    }
+    std::ranges::move(merge_by_name(unmerged), std::back_inserter(light));
   }
   light = merge_by_name(light);
   sort_by_weight(light);

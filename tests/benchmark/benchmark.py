@@ -8,6 +8,7 @@ import os
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,6 +22,7 @@ from runner import (
     JEMALLOC_PROFILER,
     MEMUSAGE,
     MEMWATCH,
+    ROOT,
     SAMPLED,
     UNWATCHED,
     Command,
@@ -131,8 +133,34 @@ def calls(rounds: int, _: Path) -> None:
         print_row(name, f"{plain.median:{spec}}", f"{watched - plain:{spec}}")
 
 
+def reports(rounds: int, folder: Path) -> None:
+    files = {name: folder / f"{name}.json" for name in ("ls", "clang", "generated")}
+    for name, command in {"ls": Command(["ls"]), "clang": workloads.tuned(folder)["clang"]}.items():
+        run(MEMWATCH, Command(command.words, {"MEMWATCH_JSON": str(files[name])}))
+    with files["generated"].open("w") as generated:
+        generator = ROOT / "tests/formats/large_report.py"
+        subprocess.run([sys.executable, generator], stdout=generated, check=True)
+    sizes = (f"{name}, {file.stat().st_size / 1e6:,.2f} MB" for name, file in files.items())
+    print_heading("Seconds for a command on a saved report:", "Command", *sizes)
+
+    def time_command(*words: str) -> None:
+        cells = []
+        for file in files.values():
+            arguments = [file if word == "FILE" else word for word in words]
+            command = Command([BUILD / "memwatch", *arguments])
+            results = take_turns(command, [UNWATCHED], 1 if file.stem == "generated" else rounds)
+            cells.append(f"{samples(results, lambda result: result.seconds)[0].median:.3f}")
+        print_row(f"`{' '.join(words[:4])}`", *cells)
+
+    for form in ("text", "json", "markdown", "html", "folded", "pprof"):
+        time_command("report", "FILE", "--format", form, "-o", "result")
+    time_command("diff", "FILE", "FILE")
+    time_command("merge", "FILE")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (pairs, programs, held_out, memory, calls, pytorch)}
+    every_part = (pairs, programs, held_out, memory, calls, reports, pytorch)
+    parts = {part.__name__: part for part in every_part}
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)

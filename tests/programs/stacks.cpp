@@ -210,11 +210,11 @@ void print_stack(const Seen& stack) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  const int status =
-      run_scenario(count, arguments,
-                   {SCENARIO(three_frames), SCENARIO(in_thread), SCENARIO(recursion),
-                    SCENARIO(shifting), SCENARIO(through_libc), SCENARIO(while_throwing), SCENARIO(in_handler),
-                    SCENARIO(on_signal_stack), SCENARIO(in_fibers), SCENARIO(under_assembly)});
+  const int status = run_scenario(
+      count, arguments,
+      {SCENARIO(three_frames), SCENARIO(in_thread), SCENARIO(recursion), SCENARIO(shifting),
+       SCENARIO(through_libc), SCENARIO(while_throwing), SCENARIO(in_handler),
+       SCENARIO(on_signal_stack), SCENARIO(in_fibers), SCENARIO(under_assembly)});
   for (const Seen& stack : seen) {
     if (stack.count != 0) print_stack(stack);
   }

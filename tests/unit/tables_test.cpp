@@ -148,9 +148,9 @@ TEST_CASE("a sample's chance is its size over the interval, whatever surrounds i
   constexpr std::uint64_t kInterval = 4096;
   constexpr int kRounds = 100'000;
   // The first two fall in step with the interval.
-  const auto sizes = GENERATE(std::vector<std::uint64_t>{1024, 1024, 2048},
-                              std::vector<std::uint64_t>{16, 4080},
-                              std::vector<std::uint64_t>{0, 4095, 40, 3000});
+  const auto sizes =
+      GENERATE(std::vector<std::uint64_t>{1024, 1024, 2048}, std::vector<std::uint64_t>{16, 4080},
+               std::vector<std::uint64_t>{0, 4095, 40, 3000});
   const std::uint64_t gate_bytes = GENERATE(0, 100, kGiB);
   ByteSampler sampler;
   std::vector<double> picks(sizes.size());

@@ -39,7 +39,8 @@ class TestLedger {
   }
 
   void allocate(Tally& tally, Space space, Block block) {
-    if (is_plain(space, block) && tally.try_count_allocation(heap(), block.site, block.bytes)) return;
+    if (is_plain(space, block) && tally.try_count_allocation(heap(), block.site, block.bytes))
+      return;
     tally.count_allocation(books, row(tally, space, block), space, block.bytes);
   }
   void free(Tally& tally, Space space, Block block) {

@@ -83,7 +83,8 @@ inline std::uint64_t quick_hash(const Layout& layout, Address string) {
   const auto cached = load<std::int64_t>(string + layout.header + arch::kWord);
   if (cached != -1) return cached;
   const Address length = load(string + layout.header);
-  if (String::form_of(layout, string) != String::kCompactAscii) return String(layout, string).hash(0);
+  if (String::form_of(layout, string) != String::kCompactAscii)
+    return String(layout, string).hash(0);
   return length + hash_before(string + layout.string.ascii_data + length);
 }
 

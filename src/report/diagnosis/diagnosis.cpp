@@ -21,7 +21,8 @@ Diagnosis diagnose_rehearsal(const FailureFacts& facts) {
   const bool could_fit = facts.request.bytes() <= facts.inside.limit_bytes;
   return {Verdict::kRehearsedLimit,
           true,
-          {fmt::format("MEMWATCH_LIMIT for {} is {} and {} is in use", to_text(facts.space), size_text(facts.inside.limit_bytes), size_text(facts.inside.limited_bytes))},
+          {fmt::format("MEMWATCH_LIMIT for {} is {} and {} is in use", to_text(facts.space),
+                       size_text(facts.inside.limit_bytes), size_text(facts.inside.limited_bytes))},
           could_fit ? "raise MEMWATCH_LIMIT"
                     : "the request alone is over the limit: ask for less, or raise MEMWATCH_LIMIT",
           could_fit};

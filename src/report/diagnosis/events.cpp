@@ -51,7 +51,7 @@ std::vector<EventTotal> read_events(const LedgerView& view) {
         .snapshots_wanted = record.snapshots_wanted.get(),
         .quiet = record.key.purpose == ledger::Purpose::kCacheAttempt,
         .inside = {facts.memwatch_bytes.get(), facts.malloc_bytes.get(), facts.limit_bytes.get(),
- facts.limited_bytes.get()},
+                   facts.limited_bytes.get()},
         .followers = {},
         .purpose = record.key.purpose,
         .recovered = record.recovered.get(),

@@ -47,9 +47,9 @@ std::string totals_lines(const Failure& failure) {
   for (const auto& [space, usage] : failure.memory) {
     if (!is_host(space) && space != failure.space) continue;
     if (space == Space::kMapped && space != failure.space && usage.all.live_bytes == 0) continue;
-    const bool is_estimate = std::ranges::any_of(failure.holders, [&, of = space](const Site& site) {
-      return site.space == of && site.figures.estimated;
-    });
+    const bool is_estimate = std::ranges::any_of(
+        failure.holders,
+        [&, of = space](const Site& site) { return site.space == of && site.figures.estimated; });
     // The failed space comes first, so that it is never what is cut.
     pieces.insert(
         space == failure.space ? pieces.begin() : pieces.end(),

@@ -50,7 +50,8 @@ std::string site_table_text(const Report& report, Space space, std::size_t most_
     any_source |= row.has_source;
     out += site_row(columns(marked(figures, size_text(figures.bytes_at_peak)),
                             share_text(figures.bytes_at_peak, row.process_peak),
-                            marked(figures, size_text(figures.live_bytes)), marked(figures, count_text(figures.allocations))),
+                            marked(figures, size_text(figures.live_bytes)),
+                            marked(figures, count_text(figures.allocations))),
                     row.frames, remark_of(row, one_program));
   }
   // Processes that were kept as totals only.
@@ -63,7 +64,8 @@ std::string site_table_text(const Report& report, Space space, std::size_t most_
   if (rest.allocations != 0) {
     out += table_row(columns(one_ledger ? marked(rest, size_text(rest.bytes_at_peak)) : "-",
                              one_ledger ? share_text(rest.bytes_at_peak, peak) : "-",
-                             marked(rest, size_text(rest.live_bytes)), marked(rest, count_text(rest.allocations))),
+                             marked(rest, size_text(rest.live_bytes)),
+                             marked(rest, count_text(rest.allocations))),
                      report.other_processes.empty() ? counted(rows.size() - shown, "other site")
                                                     : "other sites");
   }

@@ -201,6 +201,7 @@ std::vector<Site> merge_by_name(const std::vector<Site>& sites) {
     if (is_new) {
       Site& first = merged.emplace_back(site);
       if (!site.frames.empty()) first.frames.resize(naming_frames(site.frames).back() + 1);
+      first.frames.shrink_to_fit();
     } else {
       Site& row = merged[place->second];
       row.figures += site.figures;

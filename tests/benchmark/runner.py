@@ -1,4 +1,4 @@
-"""Runs a command under each tool, and measures it together with the helpers that the tool starts."""
+"""Runs a command under each tool, and measures it together with the tool's own processes."""
 
 import ctypes
 import os

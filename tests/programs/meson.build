@@ -43,4 +43,5 @@ foreach name, frame_bytes : {'plugin_a': 256, 'plugin_b': 512}
   )
 endforeach
 
+test_programs += man_page  # A test installs it.
 suites += 'e2e'

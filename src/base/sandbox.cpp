@@ -18,6 +18,9 @@ struct Filter {
 
 namespace {
 
+// SECCOMP_RET_USER_NOTIF, which the headers of Linux 4.18 lack.
+constexpr std::uint32_t kAskSupervisor = 0x7fc00000;
+
 using Word = std::uint32_t;
 
 // Release when a filter is added and acquire when it is run, so that its code is whole.
@@ -88,7 +91,7 @@ Verdict verdict_of(Word result) {
     case SECCOMP_RET_LOG: return Verdict::kAllowed;
     case SECCOMP_RET_ERRNO:
     case SECCOMP_RET_TRACE:
-    case SECCOMP_RET_USER_NOTIF: return Verdict::kRefused;
+    case kAskSupervisor: return Verdict::kRefused;
     default: return Verdict::kFatal;
   }
 }

@@ -1,6 +1,7 @@
 #include "report/render/json.h"
 
 #include <ctime>
+#include <unordered_map>
 
 #include "report/render/json_parts.h"
 #include "report/text.h"
@@ -14,7 +15,9 @@ Json to_json(End end) {
   return out;
 }
 
-Json to_json(const Process& process) {
+namespace {
+
+Json without_sites(const Process& process) {
   Json out = {{"pid", process.pid},
               {"parent_pid", process.parent_pid},
               {"name", process.name},
@@ -30,11 +33,45 @@ Json to_json(const Process& process) {
   out["large_allocations"] = to_json(process.large_allocations);
   if (!process.phases.listed.empty()) out["phases"] = to_json(process.phases.listed);
   if (process.phases.unlisted != 0) out["unlisted_phases"] = process.phases.unlisted;
-  out["sites"] = to_json(process.sites);
   return out;
 }
 
-namespace {
+std::string dumped(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+// Appends the object with one more member, an array whose elements `append` writes.
+void append_with_array(std::string& text, const Json& object, std::string_view key,
+                       const auto& elements, const auto& append) {
+  text += dumped(object);
+  text.back() = ',';
+  text += fmt::format("\"{}\":[", key);
+  for (const auto& element : elements) {
+    if (&element != &elements.front()) text += ',';
+    append(element);
+  }
+  text += "]}";
+}
+
+// Stacks are nearly all of a report, and as a tree they would take several times its size from a
+// job that may be short of memory. So each distinct frame is made into text once.
+std::string with_processes(const Json& run, const std::vector<Process>& processes) {
+  std::string text;
+  std::unordered_map<const Frame*, std::string> frame_texts;
+  const auto append_frame = [&](const std::shared_ptr<const Frame>& frame) {
+    std::string& frame_text = frame_texts[frame.get()];
+    if (frame_text.empty()) frame_text = dumped(to_json(frame));
+    text += frame_text;
+  };
+  const auto append_site = [&](const Site& site) {
+    append_with_array(text, without_frames(site), "frames", site.frames, append_frame);
+  };
+  append_with_array(text, run, "processes", processes, [&](const Process& process) {
+    append_with_array(text, without_sites(process), "sites", process.sites, append_site);
+  });
+  text += '\n';
+  return text;
+}
 
 std::string utc_text(std::chrono::system_clock::time_point time) {
   const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
@@ -81,8 +118,7 @@ std::string json_text(const Report& report) {
   out["other_kills"] = report.other_kills;
   out["alarms"] = to_json(report.alarms);
   out["timeline"] = to_json(report.timeline);
-  out["processes"] = to_json(report.processes);
-  return out.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return with_processes(out, report.processes);
 }
 
 }  // namespace memwatch::report

@@ -15,6 +15,7 @@ Json to_json(const Usage& usage);
 Json to_json(const std::map<Space, SpaceUsage>& memory);
 Json to_json(const std::shared_ptr<const Frame>& frame);
 Json to_json(const Site& site);
+Json without_frames(const Site& site);
 Json to_json(const Event& event);
 Json to_json(const Failure& failure);
 Json to_json(const Devices& devices);
@@ -25,7 +26,6 @@ Json to_json(const TimelinePoint& point);
 Json to_json(const Alarm& alarm);
 Json to_json(const Gate& gate);
 Json to_json(const Phase& phase);
-Json to_json(const Process& process);
 
 // These throw when a key is missing or has the wrong type.
 std::map<Space, SpaceUsage> read_memory(const Json& json);

@@ -37,7 +37,7 @@ Json to_json(const std::shared_ptr<const Frame>& frame) {
   return out;
 }
 
-Json to_json(const Site& site) {
+Json without_frames(const Site& site) {
   const SiteFigures& figures = site.figures;
   Json out = {{"space", to_text(site.space)},
               {"live_bytes", figures.live_bytes},
@@ -51,6 +51,11 @@ Json to_json(const Site& site) {
   if (site.partial && !site.frames.empty()) out["partial"] = true;
   if (figures.growing) out["growing"] = true;
   if (figures.estimated) out["estimated"] = true;
+  return out;
+}
+
+Json to_json(const Site& site) {
+  Json out = without_frames(site);
   out["frames"] = to_json(site.frames);
   return out;
 }

@@ -1,30 +1,45 @@
 // `memwatch diff`.
 #include <unistd.h>
 
+#include <future>
+
 #include "cli/commands.h"
 #include "cli/report_file.h"
 #include "report/compare/diff.h"
 #include "report/formats/load_report.h"
 
 namespace memwatch::cli {
+namespace {
 
 using namespace report;
 
+struct Side {
+  Profile profile;
+  std::string caveat;  // Why its figures may be low.
+};
+
+Side load_side(const std::string& path, const std::string& which) {
+  const Report report = load_report(path);
+  Side side{Profile(report), {}};
+  if (!report.complete) {
+    side.caveat = "the " + which + " report is unfinished";
+  } else if (!report.end.is_success()) {
+    side.caveat = "the " + which + " run failed: " + end_text(report.end);
+  }
+  return side;
+}
+
+}  // namespace
+
 int show_diff(const std::string& old_path, const std::string& new_path, bool as_json) {
-  std::vector<std::string> notes;
-  const auto load = [&](const std::string& path, std::string_view which) {
-    const Report report = load_report(path);
-    if (!report.complete) {
-      notes.push_back("the " + std::string(which) + " report is unfinished");
-    } else if (!report.end.is_success()) {
-      notes.push_back("the " + std::string(which) + " run failed: " + end_text(report.end));
-    }
-    return Profile(report);
-  };
-  const Profile old_profile = load(old_path, "old");
-  const Profile new_profile = load(new_path, "new");
-  Diff diff(old_profile, new_profile);
-  diff.notes.insert(diff.notes.begin(), notes.begin(), notes.end());
+  // Reading takes most of the time.
+  std::future loading = std::async(load_side, new_path, "new");
+  const Side old_side = load_side(old_path, "old");
+  const Side new_side = loading.get();
+  Diff diff(old_side.profile, new_side.profile);
+  for (const Side* side : {&old_side, &new_side}) {
+    if (!side->caveat.empty()) diff.notes.push_back(side->caveat);
+  }
   write_all(STDOUT_FILENO, as_json ? diff_json(diff) : diff_text(diff, read_options(environ)));
   return 0;
 }

@@ -115,6 +115,12 @@ def test_the_text_lists_what_shrank_and_sums_up_the_rest(diff):
     )
 
 
+def test_a_failed_run_is_pointed_out(watch, unwatched, memwatch, programs):
+    watch(programs / "gated", 1, JSON="old")
+    watch(programs / "gated", 1, "exit", 3, JSON="new")
+    assert "the new run failed: exit 3" in unwatched(memwatch, "diff", "old", "new").out
+
+
 def test_an_unreadable_report_is_named(unwatched, memwatch):
     done = unwatched(memwatch, "diff", "missing.json", "other.json")
     assert (done.status, done.out) == (1, "")

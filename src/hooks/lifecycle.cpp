@@ -26,7 +26,7 @@ int end_process(int status) {
   const run::Membership& membership = capture::lasting.membership;
   const bool is_root = membership.is_root() && capture::is_own_process();
   const bool is_supervised = membership.page() != nullptr && membership.page()->supervised != 0;
-  if ((status & 0xff) != 0 || is_supervised || !(is_root || unstarted_pid == sys::process_id()))
+  if ((status & 0xff) != 0 || is_supervised || (!is_root && unstarted_pid != sys::process_id()))
     return status;
   TextBuffer<256> complaint;
   const auto failure = run::gate_status(membership, capture::lasting.options, complaint);

@@ -22,12 +22,13 @@ static __attribute__((noinline)) void leak(void) {
 static void say_goodbye(void) { fputs("goodbye\n", stdout); }
 
 int main(int count, char** arguments) {
+  char* rest;
   const char* ending = count > 2 ? arguments[2] : "return";
-  const int status = count > 3 ? (int)strtol(arguments[3], NULL, 10) : 0;
+  const int status = count > 3 ? (int)strtol(arguments[3], &rest, 10) : 0;
   atexit(say_goodbye);
   fputs("hello\n", stdout);
   leak();
-  hold(strtoul(arguments[1], NULL, 10) << 20);
+  hold(strtoul(arguments[1], &rest, 10) << 20);
 
   if (strncmp(ending, "wait", 4) == 0) {
     fflush(stdout);

@@ -13,6 +13,6 @@ foreach program : [
     link_args: program.get('link_args', []),
     dependencies: program.get('dependencies', []),
     include_directories: '../../include',
-    override_options: ['c_std=c11', 'debug=true', 'optimization=2'],
+    override_options: ['debug=true', 'optimization=2'],
   )
 endforeach

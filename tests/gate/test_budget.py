@@ -113,3 +113,11 @@ def test_only_a_failure_reaches_a_quiet_log(watch, gated, quiet):
 def test_a_saved_report_repeats_the_verdict(watch, unwatched, memwatch, gated):
     done = watch(gated, 8, BUDGET="heap=4MiB,live=1GiB", JSON="report.json")
     assert gate_text(unwatched(memwatch, "report", "report.json").out) == gate_text(done.err)
+
+
+def test_sampling_leaves_the_verdict_exact(watch, gated):
+    peak = watch(gated, 8).report["peak_bytes"]["heap"]
+    assert watch(gated, 8, BUDGET=peak, SAMPLE="on").status == 0
+    done = watch(gated, 8, BUDGET=peak - 1, SAMPLE="on")
+    assert done.status == 86
+    assert first_culprit(done.err).endswith(site_in_gated("hold"))

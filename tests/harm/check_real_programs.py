@@ -122,7 +122,7 @@ def compare(run):
         assert (plain.status, bool(plain.out)) == (status, True), plain.err
         watched = run(*command, preload=preload)
         assert behaviour(watched) == behaviour(plain)
-        assert (summaries(watched.log), watched.report["complete"]) == (1, True)
+        assert (summaries(watched.log), watched.report["complete"]) == (1, True), watched.log
         assert watched.report["other_kills"] == 0, watched.log
         return watched
 
@@ -227,7 +227,7 @@ def test_under_gdb(run, built, watched):
     assert behaviour(done) == behaviour(debug(""))
     assert "$1 = 5" in done.out and "exited with code 03" in done.out
     assert (summaries(done.log), allocations_in(done, "churn")) == (1, 20_001)
-    assert "SIGKILL" not in done.log
+    assert done.report["alarms"] == []
 
 
 CPYTHON_TESTS = (

@@ -32,12 +32,12 @@ std::string cause_lines(const Diagnosis& diagnosis) {
   std::string out;
   for (const std::string& sentence : diagnosis.cause) {
     if (!out.empty()) {
-      out += labelled("", sentence);
+      out += labelled("", printable(sentence));
       continue;
     }
-    out =
-        labelled("cause", fmt::format("[{}] {}{}", name_of(diagnosis.verdict),
-                                      diagnosis.out_of_memory ? "out of memory: " : "", sentence));
+    out = labelled("cause", fmt::format("[{}] {}{}", name_of(diagnosis.verdict),
+                                        diagnosis.out_of_memory ? "out of memory: " : "",
+                                        printable(sentence)));
   }
   return out;
 }
@@ -85,7 +85,7 @@ std::string failure_text(const Process& process, const Failure& failure, const O
   return headline(process, failure, {failure.error_code, failure.error, failure.error_text}) +
          cause_lines(failure.diagnosis) + stack_lines(failure.frames) + totals_lines(failure) +
          holder_lines(failure.holders, failure.held_bytes(), options) + pin_lines(failure.pins) +
-         labelled("next", failure.diagnosis.next);
+         labelled("next", printable(failure.diagnosis.next));
 }
 
 std::string large_allocation_text(const Process& process, const Event& event) {

@@ -62,8 +62,9 @@ Module locate(const link_map& object) {
   module.bias = object.l_addr;
   module.segments = segments_of(object);
   module.is_memwatch = &object == own_object();
+  // Only the code: glibc 2.28's loader has a 2 MiB gap before its data, where other objects land.
   for (const ElfW(Phdr) & segment : module.segments) {
-    if (segment.p_type != PT_LOAD) continue;
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
     const std::uintptr_t start = module.bias + segment.p_vaddr;
     module.start = module.end == 0 ? start : std::min(module.start, start);
     module.end = std::max(module.end, start + segment.p_memsz);

@@ -1,10 +1,10 @@
 // What must hold of every output, whatever the input was. A broken rule ends the fuzzer.
 #pragma once
 
+#include <regex.h>
 #include <clocale>
 #include <cstdio>
 #include <cstdlib>
-#include <regex.h>
 #include <string>
 #include <string_view>
 

@@ -1,4 +1,10 @@
-runtime_program = static_library('runtime_program', 'runtime.cpp', dependencies: cuda_headers)
+# With source lines in every build type, since the tests look for them.
+runtime_program = static_library(
+  'runtime_program',
+  'runtime.cpp',
+  dependencies: cuda_headers,
+  override_options: 'debug=true',
+)
 runtime_objects = runtime_program.extract_all_objects(recursive: false)
 threads = dependency('threads')
 

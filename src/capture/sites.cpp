@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/hash.h"
+#include "base/file_version.h"
 #include "capture/process.h"
 #include "ledger/python_record.h"
 
@@ -21,7 +21,7 @@ bool write_module(ThreadState& state, ModuleId id, Need need) {
   std::atomic<bool>& written = process.tables->module_in_ledger[id];
   if (id == kNoModule || written.load(std::memory_order_acquire)) return true;
   const Module& module = lasting.code.modules.get(id);
-  auto* record = state.records.append<ModuleRecord>(lasting.writer, need, module.path().size());
+  auto* record = state.records.append<ModuleRecord>(lasting.writer, need, module.path().size() + 1);
   if (record == nullptr) return false;
   record->id = id;
   record->is_memwatch = module.is_memwatch;
@@ -29,6 +29,7 @@ bool write_module(ThreadState& state, ModuleId id, Need need) {
   record->build_id_size = module.build_id_size;
   record->build_id = module.build_id;
   std::ranges::copy(module.path(), tail_of<char>(*record));
+  if (module.build_id_size == 0) record->file_version = sys::file_version(tail_of<char>(*record));
   publish(*record);
   written.store(true, std::memory_order_release);
   return true;
@@ -118,7 +119,7 @@ class CurrentStack {
     } else if (++state.walks % kWalksBeforeMemo == 0) {
       state.memo = process.arena->make<StackMemo>();
       if (state.python == nullptr) state.native_memo = state.memo;
-      if (state.memo != nullptr) state.walker.add_trace(process.arena->make<StackWalker::Trace>());
+      if (state.memo != nullptr) state.walker.take(process.arena->make<StackWalker::Aids>());
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "base/system.h"
 #include "capture/python/interpreter.h"
 #include "capture/rule_probe.h"
@@ -87,6 +88,15 @@ class StackWalker::Cursor {
   }
 
   [[gnu::always_inline]] UnwindRule rule(CodeMap& code) {
+    if (walker_.aids_ == nullptr) return shared_rule(code);
+    Aids::RecentRule& recent =
+        walker_.aids_->recent_rules[return_address_ * kHashMultiplier >> (64 - Aids::kRuleBits)];
+    if (recent.address != return_address_ || !code.modules.is_loaded(recent.rule.module))
+      recent = {return_address_, shared_rule(code)};
+    return recent.rule;
+  }
+
+  [[gnu::always_inline]] UnwindRule shared_rule(CodeMap& code) {
     UnwindRule found = code.rules.find(return_address_);
     if (code.modules.is_loaded(found.module)) [[likely]] {
       return found;
@@ -186,7 +196,7 @@ class StackWalker::Cursor {
 };
 
 Walk StackWalker::walk(CodeMap& code, const void* hook_frame, std::size_t depth) {
-  const bool has_last = traces_[1] != nullptr;
+  const bool has_last = aids_ != nullptr;
   std::swap(traces_[0], traces_[1]);
   const Trace& last = has_last ? *traces_[1] : own_;
   const std::size_t last_frames = has_last ? last.reusable_frames : 0;

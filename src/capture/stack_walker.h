@@ -57,15 +57,30 @@ class StackWalker {
     std::array<StackRead, 5 * kMaxDepth> reads;  // No step reads more than five words.
   };
 
+  // What a thread that walks often is given. Without it, every walk starts afresh.
+  struct Aids {
+    struct RecentRule {
+      std::uintptr_t address;
+      UnwindRule rule;
+    };
+    static constexpr unsigned kRuleBits = 11;
+
+    // The shared cache is too sparse to stay in the processor's.
+    std::array<RecentRule, std::size_t{1} << kRuleBits> recent_rules;
+    Trace spare_trace;
+  };
+
   // Starts at the caller of the function whose frame address is `hook_frame`.
   Walk walk(CodeMap& code, const void* hook_frame, std::size_t depth);
 
-  // Without a second trace, every walk starts afresh.
-  void add_trace(Trace* trace) { traces_ = {&own_, trace}; }
+  void take(Aids* aids) {
+    aids_ = aids;
+    if (aids != nullptr) traces_ = {&own_, &aids->spare_trace};
+  }
 
   // After a module has been unloaded.
   void forget() {
-    if (traces_[1] != nullptr) traces_[0]->reusable_frames = 0;
+    if (aids_ != nullptr) traces_[0]->reusable_frames = 0;
   }
 
  private:
@@ -73,6 +88,7 @@ class StackWalker {
 
   bool is_readable(std::uintptr_t address);
 
+  Aids* aids_;
   std::array<Trace*, 2> traces_;  // The last walk's first.
   std::array<std::uintptr_t, 128> readable_pages_;
   Trace own_;

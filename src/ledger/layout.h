@@ -229,6 +229,7 @@ struct ModuleRecord {
   std::uint8_t build_id_size;
   std::uint64_t bias;  // Load address minus the address in the file.
   std::array<std::uint8_t, 32> build_id;
+  std::int64_t file_version;  // Stands in for a missing build id; see sys::file_version.
 };
 
 // Followed by the arguments, each ended by a NUL.

@@ -100,9 +100,10 @@ print(allocate(ctypes.c_size_t(7_000_000)), allocate(ctypes.c_size_t(1 << 60)))
     assert f"in_plugin_a (plugin.cpp:{line_of('plugin.cpp', 'plugin')})" in diagnosis(run.err)
 
 
-def test_a_file_that_was_replaced_gives_no_wrong_names(watch, programs, tmp_path):
-    shutil.copy(programs.plugin_a, tmp_path / "plugin.so")
-    shutil.copy(programs.plugin_b, tmp_path / "new.so")
+@pytest.mark.parametrize("changes", [[], ["--remove-section=.note.gnu.build-id"]])
+def test_a_file_that_was_replaced_gives_no_wrong_names(watch, programs, tmp_path, changes):
+    objcopy(*changes, programs.plugin_a, tmp_path / "plugin.so")
+    objcopy(*changes, programs.plugin_b, tmp_path / "new.so")
     script = """
 import ctypes, os
 ctypes.CDLL("./plugin.so").plugin_allocate(ctypes.c_size_t(7_000_000))

@@ -75,7 +75,11 @@ def test_reused_code_addresses(watch_python, python):
         site = site_of(run, 200_000 + index)
         path, line, name = python_frames(site)[0]
         assert site["allocations"] == 1
-        expected = [f"name{index:03}", f"/{index:03}/same/long/ending.py", 1001 + index]
+        expected = [
+            f"name{index:03}",
+            f"/{index:03}/the/same/ending/of/over/thirty/two/letters.py",
+            1001 + index,
+        ]
         assert [name, path, line][index % 3] == expected[index % 3]
 
 

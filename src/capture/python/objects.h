@@ -1,6 +1,7 @@
 // Reads CPython's objects in place: no call, no lock and no reference count.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -77,15 +78,19 @@ inline std::uint64_t hash_before(Address end) {
   return mix(load(end - 32), load(end - 24)) + 3 * mix(load(end - 16), load(end - 8));
 }
 
-// Changes when the length or the end of the text does. Python's own hash, once there is one, saves
-// reading the characters.
+// Changes when the text does. Python's own hash, once it has one, saves reading the characters.
 inline std::uint64_t quick_hash(const Layout& layout, Address string) {
   const auto cached = load<std::int64_t>(string + layout.header + arch::kWord);
   if (cached != -1) return cached;
   const Address length = load(string + layout.header);
   if (String::form_of(layout, string) != String::kCompactAscii)
     return String(layout, string).hash(0);
-  return length + hash_before(string + layout.string.ascii_data + length);
+  const Address start = string + layout.string.ascii_data;
+  std::uint64_t hash = length;
+  for (Address end = start + std::min(length, String::kMostCharacters); end > start; end -= 32) {
+    hash = hash_step(hash, hash_before(end));
+  }
+  return hash;
 }
 
 // A code object that a frame of this thread keeps alive.

@@ -22,6 +22,10 @@ std::uint64_t shape_of(const Code& code) {
   return hash_step(code.line_table().size(), code.first_line());
 }
 
+Address instruction_mask_of(const Layout& layout) {
+  return layout.has_frame_objects() ? UINT32_MAX : UINTPTR_MAX;
+}
+
 ledger::FunctionId function_id(std::uint64_t names) {
   return hash_step(names, 0) >> (64 - ledger::kFunctionIdBits);
 }
@@ -34,34 +38,73 @@ bool PythonStack::refresh(const Interpreter& interpreter) {
   const Layout::Frame at = layout().frame;
   const Interpreter::Thread thread = interpreter.this_thread();
   activation_ = thread.activation;
-  std::size_t count = 0;
-  for (Address frame = thread.top_frame; frame != 0 && count < kMostRead;
-       frame = load(frame + at.previous)) {
-    frames_[count++] = frame;
-  }
-  depth_ = count;
+  const std::size_t unchanged = list_frames(thread.top_frame, known_depth);
 
-  const Address instruction_mask = layout().has_frame_objects() ? UINT32_MAX : UINTPTR_MAX;
   bool changed = false;
-  for (std::size_t depth = 1; depth <= count; ++depth) {
-    const Address frame = frames_[count - depth];
-    const Address code = load_reference(frame + at.code);
-    const Address instruction = load(frame + at.instruction) & instruction_mask;
+  for (std::size_t depth = unchanged + 1; depth <= depth_; ++depth) {
     Slot& slot = slots_[depth - 1];
-    const bool same_code =
-        depth <= known_depth && slot.code == code &&
-        (slot.fingerprint == 0 || slot.fingerprint == fingerprint_of(frame, slot));
-    if (same_code && !changed && slot.instruction == instruction) [[likely]] {
-      continue;
-    }
+    const Address instruction = load(slot.frame + at.instruction) & instruction_mask_of(layout());
+    const bool same_code = depth <= known_depth && has_same_code(at, slot);
+    if (same_code && !changed && slot.instruction == instruction) continue;
     changed = true;
     // Whether importlib's frame begins an import depends on the frames outside it.
-    if (!same_code || slot.is_import_function) read_code(depth, code);
+    if (!same_code || slot.is_import_function) read_code(depth);
     if (!same_code || slot.instruction != instruction) slot.line = -1;
     slot.instruction = instruction;
     read_position(depth);
   }
-  return count != 0;
+  return depth_ != 0;
+}
+
+// Follows the links only as far as a frame of the last time. Returns how many of the outer frames
+// are certainly as they were.
+std::size_t PythonStack::list_frames(Address top, std::size_t known_depth) {
+  const auto depth_of = [&](Address frame) -> std::uint16_t& {
+    return likely_depths_[frame * kHashMultiplier >> (64 - kLikelyDepthBits)];
+  };
+  std::optional<std::size_t> unchanged;
+  std::size_t fresh = 0;
+  depth_ = 0;
+  for (Address frame = top; frame != 0 && fresh < kMostRead;
+       frame = load(frame + layout().frame.previous)) {
+    const std::size_t depth = depth_of(frame);
+    if (depth - 1 < known_depth && frame_at(depth) == frame && depth + fresh <= kMostRead) {
+      unchanged = count_unchanged(depth);
+      if (unchanged) {
+        depth_ = depth;
+        break;
+      }
+      known_depth = 0;
+    }
+    frames_[fresh++] = frame;
+  }
+  while (fresh > 0) {
+    slots_[depth_++].frame = frames_[--fresh];
+    depth_of(frames_[fresh]) = static_cast<std::uint16_t>(depth_);
+  }
+  return unchanged.value_or(0);
+}
+
+// From a frame that is live. None unless it still has the same callers. Each is known to be live
+// before it is read, yet no load waits for another.
+std::optional<std::size_t> PythonStack::count_unchanged(std::size_t depth) const {
+  const Layout::Frame at = layout().frame;
+  const Address instruction_mask = instruction_mask_of(layout());
+  std::size_t unchanged = depth;
+  for (; depth > 0; --depth) {
+    const Slot& slot = slots_[depth - 1];
+    if ((load(slot.frame + at.instruction) & instruction_mask) != slot.instruction ||
+        !has_same_code(at, slot)) [[unlikely]] {
+      unchanged = depth - 1;
+    }
+    if (load(slot.frame + at.previous) != (depth == 1 ? 0 : frame_at(depth - 1))) return {};
+  }
+  return unchanged;
+}
+
+inline bool PythonStack::has_same_code(const Layout::Frame& at, const Slot& slot) const {
+  return slot.code == load_reference(slot.frame + at.code) &&
+         (slot.fingerprint == 0 || slot.fingerprint == fingerprint_of(slot.frame, slot));
 }
 
 // A code object can be freed and another made at its address between two allocations of a thread.
@@ -104,10 +147,12 @@ std::int64_t PythonStack::offset_of(Address frame, const Slot& slot) const {
   return static_cast<std::int64_t>(slot.instruction - bytecode);
 }
 
-void PythonStack::read_code(std::size_t depth, Address code_address) {
+void PythonStack::read_code(std::size_t depth) {
   const Address frame = frame_at(depth);
+  const Address code_address = load_reference(frame + layout().frame.code);
   Slot& slot = slots_[depth - 1];
   slot = {};
+  slot.frame = frame;
   slot.code = code_address;
   slot.line = -1;
   slot.is_code = !is_shim(layout(), frame) && code_address != 0 &&
@@ -177,6 +222,7 @@ ledger::Stack PythonStack::import_stack() {
 
 ledger::Stack PythonStack::interleave(const Walk& native) {
   kept_count_ = stack_size_ = 0;
+  for (std::size_t index = 0; index < depth_; ++index) frames_[index] = frame_at(depth_ - index);
   Evaluations evaluations(*interpreter_, {frames_.data(), depth_}, activation_, native,
                           evaluator_frame_bytes_);
   std::size_t depth = depth_;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "capture/python/function_records.h"
 #include "capture/python/interpreter.h"
@@ -42,6 +43,7 @@ class PythonStack {
 
  private:
   static constexpr std::size_t kMostRead = 512;
+  static constexpr unsigned kLikelyDepthBits = 9;
   // Beyond the first limit only the user's frames are kept, so that deep recursion in a library
   // does not push them out.
   static constexpr std::size_t kAnyKept = 128;
@@ -51,6 +53,7 @@ class PythonStack {
 
   // Depths count from 1, the outermost frame.
   struct Slot {
+    Address frame;
     Address code;
     Address instruction;
     std::uint64_t fingerprint;  // 0 for code that is taken to stay as it is.
@@ -68,13 +71,17 @@ class PythonStack {
   };
 
   [[nodiscard]] const Slot& innermost() const { return slots_[depth_ - 1]; }
-  [[nodiscard]] Address frame_at(std::size_t depth) const { return frames_[depth_ - depth]; }
+  [[nodiscard]] Address frame_at(std::size_t depth) const { return slots_[depth - 1].frame; }
   [[nodiscard]] const Layout& layout() const { return *interpreter_->layout; }
 
+  std::size_t list_frames(Address top, std::size_t known_depth);
+  [[nodiscard]] std::optional<std::size_t> count_unchanged(std::size_t depth) const;
+  [[nodiscard, gnu::always_inline]] bool has_same_code(const Layout::Frame& at,
+                                                       const Slot& slot) const;
   [[nodiscard]] std::uint64_t fingerprint_of(Address frame, const Slot& slot) const;
   [[nodiscard]] Address imported_module(Address frame, const Slot& slot) const;  // A str, or 0.
   [[nodiscard]] std::int64_t offset_of(Address frame, const Slot& slot) const;
-  void read_code(std::size_t depth, Address code);
+  void read_code(std::size_t depth);
   void read_position(std::size_t depth);
   void keep(std::size_t depth);
 
@@ -84,7 +91,8 @@ class PythonStack {
   std::size_t evaluator_frame_bytes_;
   std::size_t kept_count_;
   std::size_t stack_size_;
-  std::array<Address, kMostRead> frames_;  // Innermost first.
+  std::array<std::uint16_t, 1U << kLikelyDepthBits> likely_depths_;  // By a frame's address.
+  std::array<Address, kMostRead> frames_;  // Scratch space; innermost first.
   std::array<std::uint16_t, kMostKept> kept_depths_;
   std::array<ledger::Frame, kMaxDepth + kMostKept> stack_;
   std::array<Slot, kMostRead> slots_;  // Outermost first.

@@ -14,6 +14,7 @@ Catalog read_catalog(const LedgerView& view) {
     catalog.modules[module.id] = {std::string(ledger::text_of(tail)),
                                   {module.build_id.begin(), module.build_id.begin() + id_size},
                                   module.bias,
+                                  module.file_version,
                                   module.is_memwatch != 0};
   });
   view.for_each<ledger::PythonRecord>([&](const ledger::PythonRecord& record, auto tail) {

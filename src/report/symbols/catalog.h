@@ -14,6 +14,7 @@ struct ModuleFile {
   std::string path;
   std::vector<std::uint8_t> build_id;
   std::uint64_t bias = 0;
+  std::int64_t file_version = 0;
   bool is_memwatch = false;
   bool is_interpreter = false;  // Its Python frames were recorded.
 };

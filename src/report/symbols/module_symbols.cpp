@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "base/file_version.h"
 #include "report/symbols/function_name.h"
 
 namespace memwatch::report {
@@ -26,6 +27,7 @@ bool has_build_id(Dwfl_Module* module, std::span<const std::uint8_t> expected) {
 ModuleSymbols::ModuleSymbols(const ModuleFile& file) : session_(dwfl_begin(&kCallbacks), dwfl_end) {
   std::error_code ignored;
   if (session_ == nullptr || !std::filesystem::is_regular_file(file.path, ignored)) return;
+  if (file.file_version != 0 && file.file_version != sys::file_version(file.path.c_str())) return;
   // A base of 0 makes addresses those of the file.
   Dwfl_Module* module =
       dwfl_report_elf(session_.get(), file.path.c_str(), file.path.c_str(), -1, 0, true);

@@ -25,7 +25,7 @@ Symbolizer::~Symbolizer() = default;
 const Stack& Symbolizer::frames_at(const ModuleFile& module, std::uintptr_t return_address,
                                    bool under_python) {
   const std::string name(base_name(module.path));
-  auto& file = files_[{module.path, module.build_id}];
+  auto& file = files_[{module.path, module.build_id, module.file_version}];
   if (file == nullptr) {
     file = std::make_unique<File>();
     const bool is_file = !name.empty() && !name.starts_with("linux-vdso");

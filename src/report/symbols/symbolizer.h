@@ -8,6 +8,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -58,7 +59,8 @@ class Symbolizer {
   Detail detail_;
   std::chrono::steady_clock::time_point source_deadline_;
   bool ran_out_of_time_ = false;
-  std::map<std::pair<std::string, std::vector<std::uint8_t>>, std::unique_ptr<File>> files_;
+  std::map<std::tuple<std::string, std::vector<std::uint8_t>, std::int64_t>, std::unique_ptr<File>>
+      files_;
   std::set<std::string> unusable_;
   std::set<std::string> unread_pythons_;
 };

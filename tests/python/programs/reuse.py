@@ -22,7 +22,9 @@ def variant(index):
     if index % 3 == 0:
         return code.replace(co_name=f"name{index:03}")
     if index % 3 == 1:
-        return code.replace(co_filename=f"/{index:03}/same/long/ending.py")
+        return code.replace(
+            co_filename=f"/{index:03}/the/same/ending/of/over/thirty/two/letters.py"
+        )
     return code.replace(co_firstlineno=1000 + index)
 
 

@@ -115,9 +115,9 @@ def test_a_saved_report_repeats_the_verdict(watch, unwatched, memwatch, gated):
     assert gate_text(unwatched(memwatch, "report", "report.json").out) == gate_text(done.err)
 
 
-def test_sampling_leaves_the_verdict_exact(watch, gated):
-    peak = watch(gated, 8).report["peak_bytes"]["heap"]
-    assert watch(gated, 8, BUDGET=peak, SAMPLE="on").status == 0
-    done = watch(gated, 8, BUDGET=peak - 1, SAMPLE="on")
+def test_sampling_counts_large_blocks_whole_and_says_that_it_estimates(watch, gated):
+    assert watch(gated, 8, BUDGET="12MiB", SAMPLE="on").status == 0
+    done = watch(gated, 8, BUDGET=8 * 2**20 - 1, SAMPLE="on")
+    assert "with MEMWATCH_SAMPLE, the heap's figures are estimates" in done.err
     assert done.status == 86
     assert first_culprit(done.err).endswith(site_in_gated("hold"))

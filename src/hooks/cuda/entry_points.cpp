@@ -145,11 +145,6 @@ void* bind(const Row* row, void* real) {
   if (row == nullptr || real == nullptr || is_in_memwatch(real)) return real;
   const sys::ErrnoKept errno_kept;
   const ledger::Frame wanted(module_at(real), reinterpret_cast<std::uintptr_t>(real));
-  // Libraries that load CUDA by hand export variables with these names.
-  if (wanted.module() != ledger::kNoModule &&
-      !capture::lasting.code.modules.get(wanted.module()).has_code_at(wanted.address(), 1)) {
-    return real;
-  }
   for (std::size_t slot = 0; slot < kSlots; ++slot) {
     ledger::Frame held = (*row->slots)[slot].load();
     const bool is_free =
@@ -173,7 +168,9 @@ bool is_in_memwatch(const void* function) {
 }
 
 void* stand_in_for_symbol(std::string_view symbol, void* real) {
-  return bind(row_of(symbol), real);
+  // Outside all code it is a variable, as libraries that load CUDA by hand export.
+  const sys::ErrnoKept errno_kept;
+  return module_at(real) == ledger::kNoModule ? real : bind(row_of(symbol), real);
 }
 
 void* stand_in_for_entry_point(std::string_view name, void* real, int version, bool per_thread) {

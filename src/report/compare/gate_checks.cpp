@@ -117,6 +117,8 @@ Gate GateChecker::check(const RunState& run) {
   if (std::ranges::all_of(gate.checks,
                           [](auto& check) { return check.measure == GateCheck::kRss; }))
     return gate;
+  if (options_.sample != 0)
+    gate.notes.emplace_back("with MEMWATCH_SAMPLE, the heap's figures are estimates");
   for (const WatchedProcess* process : run.processes) note_blind_spots(*process);
   note_unwatched(run, memory, gate);
   gate.unchecked.insert(gate.unchecked.end(), blind_spots_.begin(), blind_spots_.end());

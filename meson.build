@@ -43,6 +43,7 @@ library = shared_library(
 watcher = executable(
   'memwatch',
   cli_sources,
+  cpp_pch: 'src/report/pch/libraries.h',
   dependencies: [report, dependency('CLI11', include_type: 'system'), dependency('threads')],
   link_args: '-Wl,--export-dynamic-symbol=memwatch_never_watch',
   install: true,

@@ -103,5 +103,13 @@ report_dependencies = [
 ]
 report = declare_dependency(
   dependencies: report_dependencies,
-  link_with: [static_library('report', report_sources, dependencies: report_dependencies), core],
+  link_with: [
+    static_library(
+      'report',
+      report_sources,
+      cpp_pch: 'report/pch/libraries.h',
+      dependencies: report_dependencies,
+    ),
+    core,
+  ],
 )

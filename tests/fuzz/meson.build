@@ -10,11 +10,11 @@ if cxx.get_id() != 'clang' or get_option('b_sanitize') == 'none'
   subdir_done()
 endif
 
-# Compiled again with the libraries' headers precompiled, which is most of the work.
+# Compiled again as one library, with none of the watched program's flags.
 fuzzed = static_library(
   'fuzzed',
   [core_sources, report_sources],
-  cpp_pch: 'pch/libraries.h',
+  cpp_pch: '../../src/report/pch/libraries.h',
   dependencies: report_dependencies,
 )
 fuzzers = []

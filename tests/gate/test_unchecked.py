@@ -4,6 +4,7 @@ import os
 import select
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -72,16 +73,21 @@ def kill_watcher(launched):
     """Of the run that this test started; its command line has the root's id."""
     children = Path(f"/proc/{launched}/task/{launched}/children").read_text().split()
     wanted = [f"memwatch\0watch\0{root}\0".encode() for root in [launched, *children]]
-    for folder in Path("/proc").glob("[0-9]*"):
-        try:
-            if (folder / "cmdline").read_bytes() not in wanted:
+    # The watcher may still be in its exec, with no command line yet.
+    for _ in range(1000):
+        for folder in Path("/proc").glob("[0-9]*"):
+            try:
+                if (folder / "cmdline").read_bytes() not in wanted:
+                    continue
+                handle = os.pidfd_open(int(folder.name))
+            except OSError:
                 continue
-            handle = os.pidfd_open(int(folder.name))
-        except OSError:
-            continue
-        signal.pidfd_send_signal(handle, signal.SIGKILL)
-        select.select([handle], [], [])
-        os.close(handle)
+            signal.pidfd_send_signal(handle, signal.SIGKILL)
+            select.select([handle], [], [])
+            os.close(handle)
+            return
+        time.sleep(0.01)
+    pytest.fail("the run has no watcher")
 
 
 @pytest.mark.parametrize("ending", ["wait", "wait_and_exec"])

@@ -21,12 +21,6 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void throw_errno() { throw std::system_error(errno, std::generic_category()); }
 
-sys::Descriptor open_to_write(const fs::path& path, int flags) {
-  sys::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
-  if (!file) throw_errno();
-  return file;
-}
-
 // Until the descriptor is closed. Unlike flock, this tells apart writers that share an inherited
 // stdout. A holder that never lets go, or a file system with no locks, costs no report.
 void lock(const sys::Descriptor& file) {
@@ -44,6 +38,19 @@ int standard_stream(const fs::path& path) {
 }
 
 }  // namespace
+
+sys::Descriptor open_to_write(const fs::path& path, int flags) {
+  using namespace std::chrono_literals;
+  // A blocking open of a named pipe that nobody reads would keep the watcher for ever.
+  for (auto waited = 0ms; waited < 2s; waited += 10ms) {
+    sys::Descriptor file(
+        open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | flags, 0666));
+    if (file) return file;
+    if (errno != ENXIO) throw_errno();
+    std::this_thread::sleep_for(10ms);
+  }
+  throw std::system_error(std::make_error_code(std::errc::broken_pipe));
+}
 
 void write_all(int descriptor, std::string_view contents) {
   while (!contents.empty()) {

@@ -45,4 +45,7 @@ class ReportFile {
   sys::Descriptor claim_;
 };
 
+// Makes the file if need be. Throws std::system_error, also for a pipe that gets no reader in 2 s.
+sys::Descriptor open_to_write(const std::filesystem::path& path, int flags);
+
 }  // namespace memwatch::cli

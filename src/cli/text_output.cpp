@@ -56,8 +56,15 @@ TextOutput::TextOutput(std::string log_path)
     std::setvbuf(file, nullptr, _IONBF, 0);
   };
   try {
+    // Held until the sink has the pipe open too, so that its reader sees no end in between.
+    std::error_code ignored;
+    const sys::Descriptor pipe = std::filesystem::is_fifo(log_path_, ignored)
+                                     ? open_to_write(log_path_, 0)
+                                     : sys::Descriptor();
     log_ = plain_logger(
         std::make_shared<spdlog::sinks::basic_file_sink_st>(log_path_, false, unbuffered));
+  } catch (const std::system_error& error) {
+    give_up_log(error.code().message());
   } catch (const spdlog::spdlog_ex& error) {
     // The message ends with the system's reason.
     const std::string_view message = error.what();

@@ -1,6 +1,7 @@
 """Each MEMWATCH_ variable does what it says, and a mistake in one never stops the program."""
 
 import json
+import os
 import re
 import socket
 
@@ -170,3 +171,11 @@ def test_the_docs_list_what_help_lists(unwatched, build):
     docs = (ROOT / "docs" / "options.md").read_text().replace("`", "")
     assert dict(re.findall(r"^\| (MEMWATCH_\w+) \| (.*?) \|", docs, re.MULTILINE)) == in_help
     assert "MEMWATCH_TOP" in in_help
+
+
+@pytest.mark.parametrize("option", ["LOG", "MARKDOWN"])
+def test_a_named_pipe_that_nobody_reads(watch, programs, tmp_path, option):
+    os.mkfifo(tmp_path / "pipe")
+    run = watch(programs.names, **{option: "pipe"})
+    assert f"cannot write MEMWATCH_{option} file {tmp_path}/pipe: Broken pipe" in run.err
+    assert (summaries(run.err), "alone" in run.err) == (1, False)

@@ -89,8 +89,6 @@ void record_heap_free(Block block);
     }
     return;
   }
-  // The allocator is about to read the block's header, and need not wait for the slot first.
-  __builtin_prefetch(static_cast<const std::byte*>(address) - arch::kWord);
   BlockTable::SmallSlot* slot = blocks->find_small(address);
   ThreadState* state = ready_state();
   if (slot == nullptr || state == nullptr) [[unlikely]] {

@@ -120,7 +120,10 @@ def calls(rounds: int, _: Path) -> None:
         "`dlsym`": program("calls", "looked_up", 1_000_000),
     }
     if (PROGRAMS / "device_calls").exists():
-        commands["`cudaMalloc` and `cudaFree`, over the mock"] = program("device_calls", 500_000)
+        commands["`cudaMalloc` and `cudaFree`, over the mock"] = Command(
+            [PROGRAMS / "device_calls", 500_000],
+            {"LD_LIBRARY_PATH": str(BUILD / "tests/cuda/mock")},
+        )
     print_heading("Microseconds:", "Case", "Unwatched", "memwatch adds")
     tools = [UNWATCHED, MEMWATCH]
     results = take_turns(Command(["ls", "/"]), tools, 2 * rounds + 1)

@@ -94,6 +94,8 @@ capture = static_library(
 
 report_dependencies = [
   source_headers,
+  # Line tables only, unless it is being debugged: types are a quarter of the watcher's build.
+  declare_dependency(compile_args: get_option('buildtype') == 'debugoptimized' ? ['-g1'] : []),
   cxx.find_library('dl', required: false),
   dependency('libelf', include_type: 'system'),
   dependency('libdw', include_type: 'system'),

@@ -139,10 +139,9 @@ def calls(rounds: int, _: Path) -> None:
 def reports(rounds: int, folder: Path) -> None:
     files = {name: folder / f"{name}.json" for name in ("ls", "clang", "generated")}
     for name, command in {"ls": Command(["ls"]), "clang": workloads.tuned(folder)["clang"]}.items():
-        run(MEMWATCH, Command(command.words, {"MEMWATCH_JSON": str(files[name])}))
-    with files["generated"].open("w") as generated:
-        generator = ROOT / "tests/formats/large_report.py"
-        subprocess.run([sys.executable, generator], stdout=generated, check=True)
+        run(MEMWATCH, Command(command.words, {"MEMWATCH_JSON": str(files[name]), "RANK": "0"}))
+    generated = subprocess.check_output([sys.executable, ROOT / "tests/formats/large_report.py"])
+    files["generated"].write_bytes(re.sub(rb'"rank": *null', b'"rank":0', generated, count=1))
     sizes = (f"{name}, {file.stat().st_size / 1e6:,.2f} MB" for name, file in files.items())
     print_heading("Seconds for a command on a saved report:", "Command", *sizes)
 

@@ -42,6 +42,11 @@ def library(build):
 
 
 @pytest.fixture(scope="session")
+def memwatch(build):
+    return build / "memwatch"
+
+
+@pytest.fixture(scope="session")
 def clean_env():
     # `meson test` sets the last two: one fills every block, and one leads to the mock driver.
     unwanted = ("MEMWATCH_", "LD_PRELOAD", "MALLOC_PERTURB_", "LD_LIBRARY_PATH")

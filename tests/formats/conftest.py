@@ -6,11 +6,6 @@ import pytest
 
 
 @pytest.fixture(scope="session")
-def memwatch(build):
-    return build / "memwatch"
-
-
-@pytest.fixture(scope="session")
 def shop(build):
     return build / "tests/formats/shop"
 

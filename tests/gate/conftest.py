@@ -13,11 +13,6 @@ def programs(build):
     return build / "tests/gate"
 
 
-@pytest.fixture(scope="session")
-def memwatch(build):
-    return build / "memwatch"
-
-
 @pytest.fixture
 def watch(watch):
     """Also holds the gate and the phases to the schema, and their text to 100 columns."""

@@ -12,11 +12,6 @@ def programs(build):
     return build / "tests/harm"
 
 
-@pytest.fixture(scope="session")
-def memwatch(build):
-    return build / "memwatch"
-
-
 @pytest.fixture
 def start(library, clean_env, tmp_path):
     """start(command..., env={}, Popen's keywords) -> a watched Popen on pipes, with watcher()."""

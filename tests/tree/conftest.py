@@ -13,11 +13,6 @@ def programs(build):
 
 
 @pytest.fixture(scope="session")
-def memwatch(build):
-    return build / "memwatch"
-
-
-@pytest.fixture(scope="session")
 def valid():
     """Checks a report against the schema, and returns it."""
     validator = jsonschema.Draft202012Validator(SCHEMA)

@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import signal
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -95,3 +96,10 @@ def watch(library, unwatched, tmp_path):
         return done
 
     return run
+
+
+def pytest_configure():
+    # Programs inherit an ignored signal, as under nohup or in a shell's background job.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)

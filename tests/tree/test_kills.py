@@ -1,5 +1,6 @@
 """Kills and warnings that need no real OOM killer; tests/oom has those that do."""
 
+import contextlib
 import json
 import os
 import random
@@ -149,7 +150,9 @@ def test_a_kill_of_the_watcher_too_leaves_a_recent_unfinished_report(
     with start([programs / "hog", "hold", "20"], library, clean_env, JSON=path) as process:
         eventually(lambda: "load_dataset" in path.read_text())
         for pid in [*watchers_of(process.pid), process.pid]:
-            os.kill(pid, signal.SIGKILL)
+            # The watcher's own children end with it.
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
     report = valid(json.loads(path.read_text()))
     assert not report["complete"] and report["end"] == {"kind": "running"}
 

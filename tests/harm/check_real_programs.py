@@ -80,8 +80,6 @@ def run(stage, account):
                 [str(word).replace("{library}", library) for word in command],
                 env=env,
                 cwd=folder,
-                # A shell's background job ignores it, and CPython's tests need it.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,

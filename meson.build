@@ -36,15 +36,15 @@ library = shared_library(
   ],
   link_depends: 'src/hooks/exports.map',
   link_language: 'c',
-  link_with: [capture, core],
+  link_with: [recording, core],
   install: true,
 )
 
 watcher = executable(
   'memwatch',
   cli_sources,
-  cpp_pch: 'src/report/pch/libraries.h',
-  dependencies: [report, dependency('CLI11', include_type: 'system'), dependency('threads')],
+  cpp_pch: 'pch/libraries.h',
+  dependencies: [watcher_library, dependency('CLI11', include_type: 'system')],
   link_args: '-Wl,--export-dynamic-symbol=memwatch_never_watch',
   install: true,
 )

@@ -26,7 +26,7 @@ configure_file(
 )
 
 layout_tag = custom_target(
-  input: run_command('sh', '-c', 'ls "$0"/ledger/*.h', meson.current_source_dir(), check: true).stdout().split(),
+  input: run_command('sh', '-c', 'ls "$0"/ledger/*.h "$0"/base/space.h "$0"/run/shared_run.h', meson.current_source_dir(), check: true).stdout().split(),
   output: 'layout_tag.h',
   command: [
     'sh', '-c', 'echo "#define MEMWATCH_LAYOUT_TAG 0x$(cat "$@" | sha256sum | cut -c-16)"',
@@ -52,11 +52,15 @@ freestanding_args = [
 ]
 
 core_sources = [layout_tag]
-capture_sources = []
+recording_sources = []
 hook_sources = []
-report_sources = []
+watcher_sources = []
 cli_sources = []
-foreach layer : ['base', 'ledger', 'run', 'capture', 'hooks', 'report', 'cli']
+foreach layer : [
+  'base', 'ledger', 'run', 'unwind', 'python', 'record', 'hooks', 'model', 'naming', 'kernel',
+  'snapshot', 'symbols', 'diagnosis', 'compare', 'builders', 'findings', 'formats', 'output',
+  'watcher', 'cli',
+]
   subdir(layer)
 endforeach
 
@@ -68,7 +72,7 @@ core = static_library(
   gnu_symbol_visibility: 'hidden',
 )
 
-# capture/confined_libunwind.cpp answers these calls in place of libc.
+# unwind/confined_libunwind.cpp answers these calls in place of libc.
 renames = []
 foreach name : [
   '__assert_fail', '__fprintf_chk', 'abort', 'dl_iterate_phdr', 'dladdr', 'dlsym', 'fflush',
@@ -83,16 +87,16 @@ confined_libunwind = custom_target(
   command: [find_program('objcopy'), renames, '@INPUT@', '@OUTPUT@'],
 )
 
-capture = static_library(
-  'capture',
-  capture_sources,
+recording = static_library(
+  'recording',
+  recording_sources,
   cpp_args: freestanding_args + ['-isystem', libunwind_headers],
   dependencies: source_headers,
   gnu_symbol_visibility: 'hidden',
   link_with: confined_libunwind,
 )
 
-report_dependencies = [
+watcher_dependencies = [
   source_headers,
   # Line tables only, unless it is being debugged: types are a quarter of the watcher's build.
   declare_dependency(compile_args: get_option('buildtype') == 'debugoptimized' ? ['-g1'] : []),
@@ -101,16 +105,17 @@ report_dependencies = [
   dependency('libdw', include_type: 'system'),
   dependency('nlohmann_json', include_type: 'system'),
   dependency('spdlog', version: '>=1.10', include_type: 'system'),
+  dependency('threads'),
   dependency('zlib', include_type: 'system'),
 ]
-report = declare_dependency(
-  dependencies: report_dependencies,
+watcher_library = declare_dependency(
+  dependencies: watcher_dependencies,
   link_with: [
     static_library(
-      'report',
-      report_sources,
-      cpp_pch: 'report/pch/libraries.h',
-      dependencies: report_dependencies,
+      'watcher',
+      watcher_sources,
+      cpp_pch: '../pch/libraries.h',
+      dependencies: watcher_dependencies,
     ),
     core,
   ],

@@ -1,9 +1,10 @@
 core_sources += files(
   'options.cpp',
-  'size_list.cpp',
   'output_path.cpp',
   'sandbox.cpp',
+  'size_list.cpp',
   'system.cpp',
   'text_buffer.cpp',
   'units.cpp',
+  'word_map.cpp',
 )

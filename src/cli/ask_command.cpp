@@ -10,9 +10,9 @@
 
 #include "base/options.h"
 #include "cli/commands.h"
-#include "cli/report_file.h"
-#include "report/kernel_files.h"
-#include "report/text.h"
+#include "kernel/files.h"
+#include "model/text.h"
+#include "output/output_file.h"
 #include "run/socket.h"
 
 namespace memwatch::cli {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ledger/run_page.h"
+#include "run/shared_run.h"
 
 namespace memwatch::cli {
 

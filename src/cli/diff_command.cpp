@@ -4,9 +4,9 @@
 #include <future>
 
 #include "cli/commands.h"
-#include "cli/report_file.h"
-#include "report/compare/diff.h"
-#include "report/formats/load_report.h"
+#include "compare/diff.h"
+#include "formats/json/load_report.h"
+#include "output/output_file.h"
 
 namespace memwatch::cli {
 namespace {

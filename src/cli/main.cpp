@@ -6,8 +6,8 @@
 #include "base/options.h"
 #include "cli/commands.h"
 #include "config.h"
-#include "report/formats/formats.h"
-#include "report/text.h"
+#include "formats/formats.h"
+#include "model/text.h"
 
 // libmemwatch.so stays idle in a program that exports this.
 extern "C" __attribute__((visibility("default"))) const char memwatch_never_watch = 1;

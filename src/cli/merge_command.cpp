@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "cli/report_file.h"
-#include "report/cluster/job.h"
+#include "compare/job.h"
+#include "output/output_file.h"
 
 namespace memwatch::cli {
 

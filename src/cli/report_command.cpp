@@ -7,10 +7,10 @@
 #include <system_error>
 
 #include "cli/commands.h"
-#include "cli/report_files.h"
-#include "report/formats/load_report.h"
-#include "report/render/json.h"
-#include "report/text.h"
+#include "formats/json/json.h"
+#include "formats/json/load_report.h"
+#include "model/text.h"
+#include "output/output_set.h"
 
 namespace memwatch::cli {
 namespace {

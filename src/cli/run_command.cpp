@@ -17,9 +17,9 @@
 #include "cli/program_check.h"
 #include "cli/signal_relay.h"
 #include "config.h"
+#include "kernel/files.h"
 #include "ledger/writer.h"
-#include "report/kernel_files.h"
-#include "report/text.h"
+#include "model/text.h"
 #include "run/gate_status.h"
 #include "run/membership.h"
 

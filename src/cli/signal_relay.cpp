@@ -10,7 +10,7 @@
 
 #include "base/system.h"
 #include "base/units.h"
-#include "report/kernel_files.h"
+#include "kernel/files.h"
 
 namespace memwatch::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "cli/commands.h"
-#include "cli/watcher.h"
+#include "watcher/watcher.h"
 
 namespace memwatch::cli {
 namespace {

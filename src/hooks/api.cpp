@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "capture/phases.h"
-#include "capture/process.h"
 #include "hooks/hook.h"
+#include "record/phases.h"
+#include "record/process.h"
 #include "run/own_ledger.h"
 
 namespace memwatch::hooks {

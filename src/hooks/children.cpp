@@ -7,9 +7,9 @@
 
 #include <cstdarg>
 
-#include "capture/process.h"
 #include "hooks/hook.h"
 #include "hooks/next_allocator.h"
+#include "record/process.h"
 
 namespace memwatch::hooks {
 namespace {

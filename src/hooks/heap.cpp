@@ -6,10 +6,10 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "capture/heap_path.h"
-#include "capture/process.h"
 #include "hooks/hook.h"
 #include "hooks/next_allocator.h"
+#include "record/heap_path.h"
+#include "record/process.h"
 
 namespace memwatch::hooks {
 namespace {

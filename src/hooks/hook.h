@@ -1,7 +1,7 @@
 // What every hook needs.
 #pragma once
 
-#include "capture/recorder.h"
+#include "record/recorder.h"
 
 // exports.map lists the same names.
 #define MEMWATCH_EXPORT __attribute__((visibility("default")))

@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "capture/process.h"
 #include "hooks/hook.h"
 #include "hooks/next_allocator.h"
+#include "record/process.h"
 #include "run/gate_status.h"
 
 namespace memwatch::hooks {

@@ -1,5 +1,5 @@
 // mmap and its relatives, and pthread_create, whose stack is a mapping that can be refused.
-#include "capture/mappings.h"
+#include "record/mappings.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -7,10 +7,10 @@
 #include <cerrno>
 #include <cstdarg>
 
-#include "capture/other_threads.h"
-#include "capture/process.h"
 #include "hooks/hook.h"
 #include "hooks/next_allocator.h"
+#include "record/other_threads.h"
+#include "record/process.h"
 
 namespace memwatch::hooks {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <cerrno>
 
-#include "capture/process.h"
+#include "record/process.h"
 
 namespace memwatch::hooks {
 namespace {

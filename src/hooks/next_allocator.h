@@ -6,9 +6,9 @@
 #include <cerrno>
 #include <cstddef>
 
-#include "capture/limit.h"
-#include "capture/loaded_objects.h"
-#include "capture/recorder.h"
+#include "record/limit.h"
+#include "record/recorder.h"
+#include "unwind/loaded_objects.h"
 
 namespace memwatch::hooks {
 

@@ -12,9 +12,9 @@
 #include <cstdarg>
 #include <optional>
 
-#include "capture/process.h"
 #include "hooks/hook.h"
 #include "hooks/next_allocator.h"
+#include "record/process.h"
 #include "run/environment.h"
 
 namespace memwatch::hooks {

@@ -9,8 +9,8 @@
 
 #include "base/options.h"
 #include "base/system.h"
-#include "capture/loaded_objects.h"
 #include "hooks/hook.h"
+#include "unwind/loaded_objects.h"
 
 // Points at argc. Weak, so that the library does not name the loader as a dependency.
 extern "C" [[gnu::weak]] void* __libc_stack_end;

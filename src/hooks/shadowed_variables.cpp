@@ -6,8 +6,8 @@
 #include <atomic>
 
 #include "base/system.h"
-#include "capture/loaded_objects.h"
 #include "hooks/hook.h"
+#include "unwind/loaded_objects.h"
 
 namespace memwatch::hooks {
 namespace {

@@ -13,7 +13,7 @@
 #include "base/arch.h"
 #include "base/options.h"
 #include "base/rank.h"
-#include "ledger/space.h"
+#include "base/space.h"
 
 namespace memwatch::ledger {
 

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/region.h"
 #include "base/system.h"
 #include "ledger/layout.h"
-#include "ledger/region.h"
 
 namespace memwatch::ledger {
 

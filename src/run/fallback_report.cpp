@@ -6,8 +6,8 @@
 
 #include "base/system.h"
 #include "ledger/python_record.h"
-#include "ledger/wording.h"
 #include "run/own_ledger.h"
+#include "run/wording.h"
 
 namespace memwatch::run {
 namespace {

@@ -16,7 +16,7 @@
 #include "base/output_path.h"
 #include "base/system.h"
 #include "base/units.h"
-#include "ledger/run_page.h"
+#include "run/shared_run.h"
 
 namespace memwatch::run {
 namespace {

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <string_view>
 
-#include "ledger/run_page.h"
+#include "run/shared_run.h"
 
 namespace memwatch::run {
 

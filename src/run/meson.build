@@ -2,9 +2,7 @@ core_sources += files(
   'gate_status.cpp',
   'launch.cpp',
   'membership.cpp',
+  'shared_run.cpp',
+  'wording.cpp',
 )
-capture_sources += files(
-  'environment.cpp',
-  'fallback_output.cpp',
-  'fallback_report.cpp',
-)
+recording_sources += files('environment.cpp', 'fallback_output.cpp', 'fallback_report.cpp')

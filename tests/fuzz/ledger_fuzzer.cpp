@@ -4,13 +4,13 @@
 
 #include <cstring>
 
+#include "builders/process_builder.h"
+#include "builders/report_builder.h"
 #include "checks.h"
-#include "report/process_builder.h"
-#include "report/render/alarm_text.h"
-#include "report/render/event_text.h"
-#include "report/render/json.h"
-#include "report/render/summary_text.h"
-#include "report/report_builder.h"
+#include "findings/alarm.h"
+#include "findings/event.h"
+#include "findings/summary.h"
+#include "formats/json/json.h"
 
 using namespace memwatch;
 using namespace memwatch::report;

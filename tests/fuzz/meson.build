@@ -6,23 +6,23 @@ fuzz_sources = run_command(
 
 # scripts/test-fuzz has a clang build of its own. In any other, this is only for the linter.
 if cxx.get_id() != 'clang' or get_option('b_sanitize') == 'none'
-  static_library('fuzz_targets', fuzz_sources, dependencies: report, build_by_default: false)
+  static_library('fuzz_targets', fuzz_sources, dependencies: watcher_library, build_by_default: false)
   subdir_done()
 endif
 
 # Compiled again as one library, with none of the watched program's flags.
 fuzzed = static_library(
   'fuzzed',
-  [core_sources, report_sources],
-  cpp_pch: '../../src/report/pch/libraries.h',
-  dependencies: report_dependencies,
+  [core_sources, watcher_sources],
+  cpp_pch: '../../pch/libraries.h',
+  dependencies: watcher_dependencies,
 )
 fuzzers = []
 foreach source : fuzz_sources
   fuzzers += executable(
     fs.stem(source),
     source,
-    dependencies: report_dependencies,
+    dependencies: watcher_dependencies,
     link_args: '-fsanitize=fuzzer',
     link_with: fuzzed,
   )

@@ -4,9 +4,9 @@
 
 #include "base/options.h"
 #include "base/output_path.h"
+#include "builders/secrets.h"
 #include "checks.h"
-#include "report/command_line.h"
-#include "report/kernel_files.h"
+#include "kernel/files.h"
 
 using namespace memwatch;
 

@@ -3,8 +3,8 @@
 #include <stdexcept>
 
 #include "checks.h"
-#include "report/formats/formats.h"
-#include "report/render/json.h"
+#include "formats/formats.h"
+#include "formats/json/json.h"
 
 using namespace memwatch;
 using namespace memwatch::report;

@@ -10,20 +10,24 @@ catch_main = static_library('catch_main', 'main.cpp', dependencies: catch2, over
 unit = executable(
   'unit',
   ['base_test.cpp', 'pressure_test.cpp', 'report_test.cpp', 'size_list_test.cpp', 'tables_test.cpp'],
-  dependencies: [catch2, report],
-  link_with: [catch_main, capture],
+  dependencies: [catch2, watcher_library],
+  link_with: [catch_main, recording],
   override_options: quick,
 )
 test('unit', unit, timeout: 300)
 
 # The tables' own code is compiled again, so that ThreadSanitizer sees it.
+table_sources = []
+foreach name : ['event_table', 'extent_table', 'site_table', 'tally']
+  table_sources += '../../src/record' / name + '.cpp'
+endforeach
 races = executable(
   'races',
-  ['races_test.cpp', core_sources, '../../src/capture/extent_table.cpp'],
+  ['races_test.cpp', core_sources, table_sources],
   cpp_args: ['-fsanitize=thread', '-g1'],
   dependencies: [catch2, source_headers, dependency('threads')],
   link_args: '-fsanitize=thread',
-  link_with: [catch_main, capture],
+  link_with: [catch_main, recording],
   override_options: quick,
 )
 # Before gcc 14, its runtime cannot start where the kernel randomises more than 28 address bits.

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "catch.h"
-#include "report/pressure/alarm_advice.h"
-#include "report/pressure/cgroup.h"
+#include "diagnosis/advice.h"
+#include "kernel/cgroup.h"
 
 namespace memwatch::report {
 namespace {

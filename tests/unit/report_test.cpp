@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "builders/secrets.h"
 #include "catch.h"
-#include "report/command_line.h"
-#include "report/diagnosis/diagnosis.h"
-#include "report/symbols/function_name.h"
+#include "diagnosis/diagnosis.h"
+#include "symbols/function_name.h"
 
 namespace memwatch::report {
 namespace {

@@ -7,14 +7,14 @@
 #include <utility>
 #include <vector>
 
-#include "capture/block_table.h"
-#include "capture/free_list.h"
-#include "capture/range_table.h"
-#include "capture/rule_cache.h"
-#include "ledger/event_table.h"
 #include "ledger/reader.h"
-#include "ledger/site_table.h"
-#include "ledger/tally.h"
+#include "record/block_table.h"
+#include "record/event_table.h"
+#include "record/free_list.h"
+#include "record/range_table.h"
+#include "record/site_table.h"
+#include "record/tally.h"
+#include "unwind/rule_cache.h"
 
 namespace memwatch::test {
 

@@ -1,11 +1,11 @@
 #include "hooks/cuda/api_call.h"
 
-#include "capture/events.h"
-#include "capture/limit.h"
 #include "hooks/cuda/driver.h"
 #include "hooks/cuda/lookup.h"
 #include "hooks/cuda/pins.h"
 #include "hooks/cuda/torch.h"
+#include "record/events.h"
+#include "record/limit.h"
 
 namespace memwatch::hooks::cuda {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "hooks/cuda/nvidia.h"
 #include "ledger/device_record.h"
-#include "ledger/event_table.h"
+#include "record/event_table.h"
 
 namespace memwatch::hooks::cuda::driver {
 

@@ -3,11 +3,11 @@
 
 #include <tuple>
 
-#include "capture/limit.h"
 #include "hooks/cuda/api_call.h"
 #include "hooks/cuda/array_size.h"
 #include "hooks/cuda/driver.h"
 #include "hooks/cuda/entry_points.h"
+#include "record/limit.h"
 
 namespace memwatch::hooks::cuda {
 

@@ -8,9 +8,9 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/arena.h"
 #include "base/hash.h"
-#include "capture/block_table.h"
-#include "ledger/arena.h"
+#include "record/block_table.h"
 
 namespace memwatch::hooks::cuda {
 

@@ -1,7 +1,7 @@
 #include "hooks/cuda/holdings.h"
 
-#include "capture/process.h"
 #include "hooks/cuda/driver.h"
+#include "record/process.h"
 
 namespace memwatch::hooks::cuda {
 namespace {

@@ -1,9 +1,9 @@
 // The process's CUDA holdings and devices, kept in step with the ledger.
 #pragma once
 
-#include "capture/recorder.h"
 #include "hooks/cuda/holding_table.h"
 #include "ledger/device_record.h"
+#include "record/recorder.h"
 
 namespace memwatch::hooks::cuda {
 

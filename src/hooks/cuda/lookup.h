@@ -6,8 +6,8 @@
 #include <cstdint>
 
 #include "base/hash.h"
-#include "capture/loaded_objects.h"
-#include "capture/process.h"
+#include "record/process.h"
+#include "unwind/loaded_objects.h"
 
 namespace memwatch::hooks::cuda {
 

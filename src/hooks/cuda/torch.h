@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "capture/recorder.h"
+#include "record/recorder.h"
 
 namespace memwatch::hooks::cuda::torch {
 

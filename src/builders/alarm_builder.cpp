@@ -1,0 +1,88 @@
+#include "builders/alarm_builder.h"
+
+#include <algorithm>
+#include <map>
+
+#include "diagnosis/advice.h"
+#include "naming/call_site.h"
+
+namespace memwatch::report {
+namespace {
+
+constexpr std::size_t kProcessesNamed = 64;
+constexpr std::size_t kSitesKept = 20'000;  // In all.
+constexpr std::size_t kHoldersKept = 50;
+
+std::uint64_t weight_of(const SiteFigures& figures, const Alarm& alarm) {
+  if (!alarm.counts_resident_pages()) return figures.live_bytes;
+  // Blocks that were never looked at may all be in memory, unless they would not fit.
+  const bool could_fit = !alarm.limit || figures.unchecked_bytes <= alarm.limit->bytes;
+  return figures.resident_bytes + (could_fit ? figures.unchecked_bytes : 0);
+}
+
+std::vector<SiteTotal> live_sites(const WatchedProcess& process, const Alarm& alarm) {
+  if (!process.unwatched_program().empty()) return {};
+  const LedgerView view = process.ledger->view();
+  Snapshot snapshot = process.snapshot(view);
+  process.residency.estimate(view, process.footprint.rss_bytes, snapshot);
+  const bool on_device =
+      alarm.kind == Alarm::kWarning && alarm.limit && alarm.limit->kind == Limit::kDevice;
+  std::erase_if(snapshot.sites, [&](const SiteTotal& site) {
+    const bool counts = on_device ? site.space == alarm.limit->space
+                                  : alarm.kind == Alarm::kStatus || ledger::is_host(site.space);
+    return site.figures.live_bytes == 0 || !counts;
+  });
+  std::ranges::sort(snapshot.sites, std::greater(),
+                    [](const SiteTotal& site) { return site.figures.live_bytes; });
+  return std::move(snapshot.sites);
+}
+
+}  // namespace
+
+PendingAlarm gather_holdings(Alarm alarm, std::span<const WatchedProcess* const> processes) {
+  std::vector heaviest(processes.begin(), processes.end());
+  if (alarm.kind == Alarm::kWarning && alarm.limit && alarm.limit->pid != 0) {
+    std::erase_if(heaviest, [&](auto* process) { return process->pid != alarm.limit->pid; });
+  }
+  std::ranges::stable_sort(heaviest, std::greater(), &WatchedProcess::share_bytes);
+  PendingAlarm pending;
+  for (const WatchedProcess* process : heaviest) {
+    if (alarm.counts_resident_pages() && process->share_bytes() != 0) {
+      alarm.shares.push_back({process->ledger->header().pid, process->name(),
+                              process->share_bytes(), process->residency.copied_bytes});
+      if (alarm.shares.size() == 1 && process->residency.parts.rss_bytes != 0)
+        alarm.resident = process->residency.parts;
+    }
+    if (pending.holdings.size() == kProcessesNamed) continue;
+    std::vector sites = live_sites(*process, alarm);
+    sites.resize(std::min(sites.size(), kSitesKept / std::min(heaviest.size(), kProcessesNamed)));
+    sites.shrink_to_fit();
+    pending.holdings.push_back({process->ledger, process->name(), std::move(sites)});
+  }
+  pending.alarm = std::move(alarm);
+  return pending;
+}
+
+Alarm resolve(const PendingAlarm& pending, Symbolizer& symbolizer) {
+  Alarm alarm = pending.alarm;
+  std::map<std::string, std::vector<Site>> by_program;
+  for (const PendingAlarm::Holdings& holdings : pending.holdings) {
+    const LedgerView view = holdings.ledger->view();
+    std::ranges::move(
+        Symbolizer::ForProcess(symbolizer, read_catalog(view)).resolve(holdings.sites),
+        std::back_inserter(by_program[holdings.program]));
+  }
+  for (const auto& [program, sites] : by_program) {
+    for (const Site& site : merge_by_name(sites))
+      alarm.holders.push_back({program, site, weight_of(site.figures, alarm)});
+  }
+  // Big blocks that are not in memory are kept as well, so that the report can rule them out.
+  std::ranges::stable_sort(alarm.holders, std::greater(),
+                           [](const Holder& holder) { return holder.site.figures.live_bytes; });
+  alarm.holders.resize(std::min(alarm.holders.size(), kHoldersKept));
+  std::ranges::stable_sort(alarm.holders, std::greater(), &Holder::weight);
+  alarm.next = advise(alarm);
+  return alarm;
+}
+
+}  // namespace memwatch::report

@@ -1,0 +1,56 @@
+// What the watcher knows of one process beside its ledger.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+
+#include "builders/evidence.h"
+#include "model/report.h"
+#include "snapshot/growth.h"
+#include "snapshot/ledger_file.h"
+#include "snapshot/residency.h"
+
+namespace memwatch::report {
+
+struct WatchedProcess {
+  int pid = 0;  // As the watcher sees it.
+  std::shared_ptr<LedgerFile> ledger;
+  std::chrono::steady_clock::time_point started;
+  std::optional<std::uint64_t> rank;
+  End end;
+  std::uint64_t peak_rss_bytes = 0;
+  EvidenceLog evidence;
+
+  Footprint footprint;  // At the latest look.
+  Residency residency;  // At the latest close look.
+  std::optional<ResidentParts> highest_resident;
+  Growth growth;
+  std::chrono::steady_clock::time_point looked_closely_at;
+  std::string cgroups;  // /proc/PID/cgroup at that look.
+  std::map<Space, std::uint64_t> device_capacity;
+
+  // Its share of the machine's memory: shared pages are divided among those who map them.
+  [[nodiscard]] std::uint64_t share_bytes() const {
+    return excess(residency.share_bytes + footprint.rss_bytes, residency.parts.rss_bytes);
+  }
+
+  // The program that it has become, if that has not joined the run.
+  [[nodiscard]] std::string_view unwatched_program() const {
+    return end.kind == End::kExec ? "" : field_text(ledger->header().next_program);
+  }
+
+  [[nodiscard]] std::string name() const {
+    const std::string_view next = unwatched_program();
+    return std::string(next.empty() ? field_text(ledger->header().name) : next);
+  }
+
+  // The counts now, with growing sites marked.
+  [[nodiscard]] Snapshot snapshot(const LedgerView& view) const {
+    Snapshot now = take_snapshot(view);
+    growth.mark(now);
+    return now;
+  }
+};
+
+}  // namespace memwatch::report

@@ -1,0 +1,75 @@
+#include "diagnosis/kills.h"
+
+#include <sys/statvfs.h>
+
+#include <csignal>
+
+#include "model/failure.h"
+#include "model/text.h"
+
+namespace memwatch::cli {
+namespace {
+
+using namespace report;
+
+void explain_oom_kill(Alarm& alarm) {
+  alarm.end = {End::kOomKill, SIGKILL};
+  if (!alarm.limit) {
+    alarm.verdict = name_of(Verdict::kUnknown);
+    alarm.cause = {
+        "out of memory: the kernel's count of OOM kills rose, but the limit that was reached "
+        "cannot be seen from here"};
+    alarm.next = "check the memory limit of the pod or job that this container is in";
+    return;
+  }
+  alarm.verdict =
+      name_of(alarm.limit->kind == Limit::kCgroup ? Verdict::kCgroupLimit : Verdict::kHostFull);
+  alarm.cause = {fmt::format("out of memory: {} is {}, and the kernel's count of OOM kills rose",
+                             alarm.limit->name, size_text(alarm.limit->bytes))};
+}
+
+void explain_bus_error(Alarm& alarm, SharedMemoryUse use) {
+  const std::string figures =
+      fmt::format("{} free of {}", size_text(use.free_bytes), size_text(use.total_bytes));
+  if (use.is_full()) {
+    alarm.verdict = "shm_full";
+    alarm.cause = {fmt::format(
+        "/dev/shm is full ({}), and a write to shared memory there gives SIGBUS", figures)};
+    alarm.next = "enlarge /dev/shm (docker run --shm-size), or use fewer data-loader workers";
+  } else {
+    alarm.cause = {use.total_bytes == 0 ? "there is no /dev/shm to be full"
+                                        : fmt::format("/dev/shm was not seen full: {}", figures)};
+    alarm.next = "look for a mapped file that was cut short, or whose file system is full";
+  }
+}
+
+}  // namespace
+
+SharedMemoryUse SharedMemoryUse::read() {
+  struct statvfs figures{};
+  statvfs("/dev/shm", &figures);
+  return {figures.f_blocks * figures.f_frsize, figures.f_bavail * figures.f_frsize};
+}
+
+Alarm explain_kill(End end, const OomWitness::Testimony& testimony, SharedMemoryUse shared_memory) {
+  Alarm alarm;
+  alarm.kind = Alarm::kKill;
+  alarm.end = end;
+  alarm.limit = testimony.limit;
+  if (testimony.by_oom_killer) {
+    explain_oom_kill(alarm);
+  } else if (end.number == SIGKILL) {
+    alarm.cause = {
+        testimony.has_counter
+            ? "no evidence of an OOM kill: the kernel's count of them did not rise"
+            : "no evidence of an OOM kill: the kernel's count of them cannot be read here"};
+    alarm.next = "look for a timeout, a cancelled job, kill -9, or a daemon such as systemd-oomd";
+  } else if (end.number == SIGBUS) {
+    explain_bus_error(alarm, shared_memory);
+  } else {
+    alarm.cause = {"not the OOM killer, which sends SIGKILL"};
+  }
+  return alarm;
+}
+
+}  // namespace memwatch::cli

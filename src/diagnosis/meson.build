@@ -1,0 +1,9 @@
+watcher_sources += files(
+  'advice.cpp',
+  'device.cpp',
+  'device_shares.cpp',
+  'diagnosis.cpp',
+  'host.cpp',
+  'kills.cpp',
+  'size.cpp',
+)

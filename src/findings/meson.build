@@ -1,0 +1,16 @@
+watcher_sources += files(
+  'alarm.cpp',
+  'diff.cpp',
+  'event.cpp',
+  'findings.cpp',
+  'gate.cpp',
+  'holders.cpp',
+  'job.cpp',
+  'phases.cpp',
+  'processes.cpp',
+  'ranks.cpp',
+  'site_table.cpp',
+  'stacks.cpp',
+  'summary.cpp',
+  'usage.cpp',
+)

@@ -1,0 +1,22 @@
+watcher_sources += files(
+  'folded.cpp',
+  'formats.cpp',
+  'markdown.cpp',
+  'markdown_syntax.cpp',
+  'pprof.cpp',
+  'utf8.cpp',
+  'json/alarm_json.cpp',
+  'json/failure_json.cpp',
+  'json/failure_reader.cpp',
+  'json/gate_json.cpp',
+  'json/job_json.cpp',
+  'json/json.cpp',
+  'json/load_report.cpp',
+  'json/parser.cpp',
+  'json/phase_json.cpp',
+  'json/read_json.cpp',
+  'json/site_json.cpp',
+  'json/site_reader.cpp',
+  'text/text.cpp',
+)
+subdir('html')

@@ -1,0 +1,8 @@
+watcher_sources += files(
+  'cgroup.cpp',
+  'files.cpp',
+  'nvml.cpp',
+  'oom_counters.cpp',
+  'process_handle.cpp',
+  'system_facts.cpp',
+)

@@ -1,0 +1,55 @@
+// The run's cgroups: their limits, and the kernel's counts of OOM kills.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernel/cgroup.h"
+
+namespace memwatch::cli {
+
+class OomWitness {
+ public:
+  // Starts with the watcher's own cgroup, which is where the run started.
+  OomWitness();
+
+  // `membership` is a process's /proc/PID/cgroup.
+  void follow(const std::string& membership);
+
+  // Reads the counts, and returns the machine's limit and then those of the cgroups.
+  std::vector<report::Limit> look();
+
+  struct Testimony {
+    bool has_counter = false;
+    bool by_oom_killer = false;
+    std::optional<report::Limit> limit;  // The one that was reached, if that is known.
+  };
+  // For a process that SIGKILL has just ended. The counts name no process, so each recent rise is
+  // given to one victim that had started by then.
+  Testimony testify(const std::string& membership, std::chrono::steady_clock::time_point started);
+
+ private:
+  struct Counter {
+    std::optional<report::Cgroup> cgroup;
+    std::optional<std::uint64_t> kills;
+    bool by_machine = false;
+    std::uint64_t unclaimed = 0;
+    std::chrono::steady_clock::time_point rose_at;
+
+    void update();
+  };
+
+  std::string mounts_;
+  std::string own_membership_;
+  std::map<std::string, Counter> counters_;
+  report::Limit machine_;
+  // A victim's memory is free again before its end is seen.
+  report::Limit machine_when_full_;
+  std::chrono::steady_clock::time_point machine_full_at_;
+};
+
+}  // namespace memwatch::cli

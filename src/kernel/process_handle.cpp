@@ -1,0 +1,65 @@
+#include "kernel/process_handle.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+
+#include "kernel/files.h"
+#include "model/text.h"
+
+namespace memwatch::cli {
+namespace {
+
+using report::End;
+
+// The first version of struct pidfd_info, from linux/pidfd.h.
+struct PidfdInfo {
+  std::uint64_t mask;
+  std::uint64_t cgroup_id;
+  std::array<std::uint32_t, 11> ids;
+  std::int32_t exit_status;
+};
+constexpr std::uint64_t kInfoExit = 1 << 3;
+constexpr unsigned long kGetInfo = _IOWR(0xFF, 11, PidfdInfo);
+
+std::optional<int> collected_status(int pidfd) {
+  PidfdInfo info{kInfoExit, 0, {}, 0};
+  if (ioctl(pidfd, kGetInfo, &info) != 0 || (info.mask & kInfoExit) == 0) return std::nullopt;
+  return info.exit_status;
+}
+
+// In /proc/PID/stat, the state follows the bracketed name and the status is the last field.
+std::optional<int> zombie_status(int pid) {
+  const std::string stat = report::read_process_file(pid, "stat");
+  const std::size_t name_end = stat.rfind(')');
+  if (name_end == std::string::npos || !stat.substr(name_end).starts_with(") Z"))
+    return std::nullopt;
+  // A first thread that ended before the others is a zombie too.
+  const std::vector words = report::split(std::string_view(stat).substr(name_end + 1), ' ');
+  constexpr std::size_t kThreadCount = 17;
+  if (words.size() <= kThreadCount || words[kThreadCount] != "1") return std::nullopt;
+  return static_cast<int>(parse_count(words.back()).value_or(0));
+}
+
+}  // namespace
+
+ProcessHandle::ProcessHandle(int pid, sys::Descriptor pidfd)
+    : pid_(pid), pidfd_(pidfd ? pidfd.release() : sys::call(SYS_pidfd_open, pid, 0)) {}
+
+bool has_ended(int pid) {
+  return (kill(pid, 0) != 0 && errno == ESRCH) || zombie_status(pid).has_value();
+}
+
+End ProcessHandle::end() const {
+  std::optional<int> status = zombie_status(pid_);
+  // The kernel shows 0 to those who may not trace the process.
+  if (status == 0 && access(fmt::format("/proc/{}/io", pid_).c_str(), R_OK) != 0) status.reset();
+  if (!status) status = collected_status(pidfd_.get());
+  if (!status) return {End::kUnknown, 0};
+  return End::from_status(*status);
+}
+
+}  // namespace memwatch::cli

@@ -1,0 +1,73 @@
+#include "kernel/system_facts.h"
+
+#include <algorithm>
+#include <map>
+
+#include "kernel/files.h"
+#include "model/text.h"
+
+namespace memwatch::report {
+namespace {
+
+std::uint64_t read_setting(std::string_view name) {
+  return leading_number(read_file(fmt::format("/proc/sys/vm/{}", name))).value_or(0);
+}
+
+void count_mappings(int pid, SystemFacts& facts) {
+  std::map<std::string, std::uint64_t, std::less<>> counts;
+  for (const auto& [start, bytes, accessible, label] : read_mappings(pid)) {
+    const std::string_view path =
+        label.starts_with('/') ? std::string_view(label) : std::string_view();
+    if (path.starts_with("/memfd:memwatch-")) {
+      facts.ledger_bytes += bytes;
+    } else if (!accessible) {
+      facts.reserved_bytes += bytes;
+    } else if (!path.empty() && !path.ends_with("/libmemwatch.so")) {
+      facts.file_bytes += bytes;
+    }
+    ++facts.map_count;
+    ++counts[path.empty() ? "anonymous memory" : std::string(path)];
+  }
+  const auto commonest =
+      std::ranges::max_element(counts, {}, [](auto& entry) { return entry.second; });
+  if (commonest != counts.end())
+    std::tie(facts.commonest_mapping, facts.commonest_mapping_count) = *commonest;
+}
+
+}  // namespace
+
+SystemFacts read_system_facts(int pid) {
+  SystemFacts facts;
+  const std::string machine = read_file("/proc/meminfo");
+  facts.ram_bytes = kibibytes_after(machine, "MemTotal:");
+  facts.swap_bytes = kibibytes_after(machine, "SwapTotal:");
+  facts.available_bytes = kibibytes_after(machine, "MemAvailable:");
+  facts.committed_bytes = kibibytes_after(machine, "Committed_AS:");
+  facts.commit_limit_bytes = kibibytes_after(machine, "CommitLimit:");
+  facts.overcommit_mode = static_cast<int>(read_setting("overcommit_memory"));
+  facts.max_map_count = read_setting("max_map_count");
+
+  const std::string status = read_process_file(pid, "status");
+  facts.virtual_bytes = kibibytes_after(status, "VmSize:");
+  facts.data_bytes = kibibytes_after(status, "VmData:");
+  facts.rss_bytes = kibibytes_after(status, "VmRSS:");
+  const std::string limits = read_process_file(pid, "limits");
+  facts.address_space_limit = number_after(limits, "Max address space");
+  facts.process_limit = number_after(limits, "Max processes");
+  facts.thread_count = number_after(status, "Threads:").value_or(0);
+  facts.data_limit = number_after(limits, "Max data size");
+
+  // As the kernel's __vm_enough_memory takes them off. Root may use the administrator's part.
+  const bool is_root = number_after(status, "Uid:") == 0;
+  facts.commit_reserve_bytes =
+      (is_root ? 0 : read_setting("admin_reserve_kbytes") * kKiB) +
+      std::min(facts.virtual_bytes / 32, read_setting("user_reserve_kbytes") * kKiB);
+  count_mappings(pid, facts);
+  return facts;
+}
+
+std::uint64_t read_peak_rss(int pid) {
+  return kibibytes_after(read_process_file(pid, "status"), "VmHWM:");
+}
+
+}  // namespace memwatch::report

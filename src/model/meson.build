@@ -1,0 +1,1 @@
+watcher_sources += files('end.cpp', 'failure.cpp', 'report.cpp')

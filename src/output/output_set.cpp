@@ -1,0 +1,183 @@
+#include "output/output_set.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <system_error>
+#include <utility>
+
+#include "base/output_path.h"
+#include "base/rank.h"
+#include "compare/split.h"
+#include "model/text.h"
+#include "output/shared_value.h"
+
+namespace memwatch::cli {
+namespace {
+
+using report::printable;
+
+struct FileOption {
+  std::string_view variable;
+  std::string_view format;
+  std::string_view Options::* path;
+};
+
+constexpr FileOption kLog{"MEMWATCH_LOG", "text", &Options::log};
+constexpr std::array kFileOptions = {
+    FileOption{"MEMWATCH_JSON", "json", &Options::json},
+    FileOption{"MEMWATCH_HTML", "html", &Options::html},
+    FileOption{"MEMWATCH_PPROF", "pprof", &Options::pprof},
+    FileOption{"MEMWATCH_FOLDED", "folded", &Options::folded},
+    FileOption{"MEMWATCH_MARKDOWN", "markdown", &Options::markdown},
+};
+
+// No path has this character in it.
+constexpr std::string_view kHole("\0", 1);
+constexpr std::string_view kLauncher = "launcher";
+
+std::string filled(std::string path, std::string_view rank) {
+  for (std::size_t hole = 0; (hole = path.find(kHole)) != std::string::npos;)
+    path.replace(hole, 1, rank);
+  return path;
+}
+
+}  // namespace
+
+// The watcher has none of the root's descriptors above 2, as in MEMWATCH_JSON=>(jq .).
+std::string run_path(std::string_view pattern, int root_pid, std::string_view rank) {
+  if (pattern.empty()) return {};
+  TextBuffer<8 * kKiB> expanded;
+  expand_output_path(pattern, root_pid, environ, expanded, rank);
+  const std::string_view path = expanded.view();
+  for (const std::string_view own : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (!path.starts_with(own)) continue;
+    const std::string_view number = path.substr(own.size());
+    if (number == "1" || number == "2") return number == "1" ? "/dev/stdout" : "/dev/stderr";
+    return fmt::format("/proc/{}/fd/{}", root_pid, number);
+  }
+  return std::string(path);
+}
+
+ReportFile::Mode mode_of(const report::Format& format) {
+  return format.name == "markdown" ? ReportFile::Mode::kAppend : ReportFile::Mode::kReplace;
+}
+
+ReportFiles::ReportFiles(const Options& options, int root_pid, TextOutput& text)
+    : options_(options), root_pid_(root_pid), text_(text) {
+  const auto note = [&](const FileOption& option) {
+    RankPath wanted{option.variable, report::format_named(option.format),
+                    run_path(options.*option.path, root_pid, kHole)};
+    if (wanted.path.find(kHole) != std::string::npos) rank_paths_.push_back(wanted);
+    return wanted;
+  };
+  note(kLog);
+  for (const FileOption& option : kFileOptions) {
+    const RankPath wanted = note(option);
+    if (!wanted.path.empty()) add(wanted, std::to_string(read_rank(environ).number), std::nullopt);
+  }
+}
+
+void ReportFiles::add(const RankPath& wanted, std::string_view rank_name,
+                      std::optional<std::uint64_t> rank) {
+  const std::string path = filled(wanted.path, rank_name);
+  const bool is_log = wanted.variable == kLog.variable;
+  ReportFile file(path, is_log ? ReportFile::Mode::kAppend : mode_of(wanted.format));
+  // A launcher's file is seldom written, so two launchers on one host have no quarrel over it.
+  if (rank_name != kLauncher && !file.claim(root_pid_)) {
+    text_.print(fmt::format("memwatch: another run is writing {}; this one writes {}\n",
+                            printable(path), printable(file.path().string())));
+  }
+  entries_.push_back({wanted.variable, wanted.format, std::move(file),
+                      make_shared_with_children<bool>(), make_shared_with_children<bool>(),
+                      make_shared_with_children<std::filesystem::file_time_type>(),
+                      path != wanted.path, rank});
+}
+
+void ReportFiles::become_launcher() {
+  is_launcher_ = true;
+  for (Entry& entry : std::exchange(entries_, {})) {
+    std::error_code error;
+    if (!entry.has_rank_in_path) {
+      entries_.push_back(std::move(entry));
+    } else if (entry.file.is_replaceable() &&
+               std::filesystem::last_write_time(entry.file.path(), error) == entry.written_at) {
+      // Not if the true rank of that number, on another host, has written it since.
+      std::filesystem::remove(entry.file.path(), error);
+    }
+  }
+  for (const RankPath& wanted : rank_paths_) {
+    if (wanted.variable == kLog.variable) {
+      text_ = TextOutput(filled(wanted.path, kLauncher));
+    } else {
+      add(wanted, kLauncher, std::nullopt);
+    }
+  }
+}
+
+bool ReportFiles::add_rank(std::uint64_t rank) {
+  if (rank_paths_.empty() || !ranks_.insert(rank).second) return false;
+  for (const RankPath& wanted : rank_paths_) {
+    if (wanted.variable != kLog.variable || options_.summary != Summary::kOff)
+      add(wanted, std::to_string(rank), rank);
+  }
+  return true;
+}
+
+bool ReportFiles::Entry::is_due(Stage stage) const {
+  if (stage == Stage::kFinal) return true;
+  return file.is_replaceable() && (stage == Stage::kUpdate || !(failed || rename_refused));
+}
+
+bool ReportFiles::are_due(Stage stage) const {
+  return std::ranges::any_of(entries_, [&](const Entry& entry) { return entry.is_due(stage); });
+}
+
+bool ReportFiles::use_stdout() const {
+  return std::ranges::any_of(entries_,
+                             [](const Entry& entry) { return entry.file.path() == "/dev/stdout"; });
+}
+
+std::vector<ReportFiles::Page> ReportFiles::render(const report::Report& report,
+                                                   Stage stage) const {
+  const auto ranks = report::launched_ranks(report);
+  std::vector<Page> pages;
+  for (std::size_t index = 0; index < entries_.size(); ++index) {
+    const Entry& entry = entries_[index];
+    if (!entry.is_due(stage)) continue;
+    if (!entry.rank) {
+      if (!is_launcher_ || !entry.has_rank_in_path || report::has_more_than_ranks(report))
+        pages.push_back({index, entry.format.render(report, options_)});
+    } else if (const auto rank = ranks.find(*entry.rank); rank != ranks.end()) {
+      const report::Report part = report::report_of_rank(report, rank->first, rank->second);
+      pages.push_back({index, entry.format.render(part, options_)});
+    }
+  }
+  return pages;
+}
+
+bool ReportFiles::write(const std::vector<Page>& pages) {
+  bool all_written = true;
+  for (const Page& page : pages) {
+    const Entry& entry = entries_[page.file];
+    try {
+      entry.rename_refused = !entry.file.write(page.contents);
+      std::error_code ignored;
+      entry.written_at = std::filesystem::last_write_time(entry.file.path(), ignored);
+    } catch (const std::system_error& error) {
+      all_written = false;
+      if (std::exchange(entry.failed, true)) continue;
+      text_.print_to_stderr(fmt::format(
+          "memwatch: cannot write {} file {}: {}; the summary goes to stderr\n", entry.variable,
+          printable(entry.file.path().string()), error.code().message()));
+    }
+  }
+  return all_written;
+}
+
+void ReportFiles::discard_drafts() const {
+  for (const Entry& entry : entries_) entry.file.discard_draft();
+}
+
+}  // namespace memwatch::cli

@@ -1,0 +1,15 @@
+recording_sources += files(
+  'event_table.cpp',
+  'events.cpp',
+  'extent_table.cpp',
+  'limit.cpp',
+  'mappings.cpp',
+  'other_threads.cpp',
+  'phases.cpp',
+  'process.cpp',
+  'recorder.cpp',
+  'site_table.cpp',
+  'sites.cpp',
+  'tally.cpp',
+  'thread_state.cpp',
+)

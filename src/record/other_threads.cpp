@@ -1,0 +1,83 @@
+#include "record/other_threads.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+
+#include "base/system.h"
+#include "base/units.h"
+
+namespace memwatch::capture {
+namespace {
+
+using namespace std::chrono_literals;
+
+// glibc keeps this one for setuid in threaded programs, and lets no thread block it.
+constexpr int kUnblockableSignal = __SIGRTMIN + 1;
+
+// The kernel's struct sigaction.
+struct Action {
+  void (*handler)(int);
+  unsigned long flags;
+  void (*restorer)();
+  std::uint64_t mask;
+};
+
+constinit std::atomic<bool> has_threads{false};
+constinit std::atomic<std::uint32_t> holding{0};
+
+void stay(int /*signal*/) {
+  while (holding.load() != 0) sys::wait_while_equal(holding, 1, 1s);
+  sys::wait_while_equal(holding, 0, 100ms);
+}
+
+bool install_handler() {
+  // glibc's own action supplies the code that returns from a handler.
+  Action action{};
+  sys::call(SYS_rt_sigaction, kUnblockableSignal, nullptr, &action, sizeof action.mask);
+  if (action.restorer == nullptr) return false;
+  action.handler = stay;
+  action.flags |= SA_RESTART | SA_ONSTACK;
+  action.mask = ~std::uint64_t{0};
+  return sys::call(SYS_rt_sigaction, kUnblockableSignal, &action, nullptr, sizeof action.mask) == 0;
+}
+
+void signal_other_threads() {
+  const int pid = sys::process_id();
+  const auto self = static_cast<std::uint64_t>(sys::call(SYS_gettid));
+  const sys::Descriptor tasks(
+      sys::call(SYS_open, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  alignas(dirent64) std::array<char, 1024> entries{};
+  for (long size = 0;
+       (size = sys::call(SYS_getdents64, tasks.get(), entries.data(), entries.size())) > 0;) {
+    for (long offset = 0; offset < size;) {
+      const auto& entry = *reinterpret_cast<const dirent64*>(entries.data() + offset);
+      const auto thread = parse_count(entry.d_name);
+      if (thread && *thread != self) sys::call(SYS_tgkill, pid, *thread, kUnblockableSignal);
+      offset += entry.d_reclen;
+    }
+  }
+}
+
+}  // namespace
+
+void note_thread_started() { has_threads.store(true, std::memory_order_relaxed); }
+
+OtherThreadsHeld::OtherThreadsHeld() {
+  // For good: a timer's signal, too, would have found the process gone.
+  const std::uint64_t all = ~std::uint64_t{0};
+  sys::call(SYS_rt_sigprocmask, SIG_SETMASK, &all, nullptr, sizeof all);
+  if (!has_threads.load(std::memory_order_relaxed) || !install_handler()) return;
+  holding.store(1);
+  signal_other_threads();
+}
+
+OtherThreadsHeld::~OtherThreadsHeld() {
+  if (holding.exchange(0) != 0) sys::wake_all(holding);
+}
+
+}  // namespace memwatch::capture

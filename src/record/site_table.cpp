@@ -1,0 +1,61 @@
+#include "record/site_table.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+
+namespace memwatch::ledger {
+namespace {
+
+constexpr std::uint64_t kFirstInterval = 64 * kKiB;
+constexpr SiteId kSitesPerDoubling = 8192;
+constexpr SiteId kUrgentSites = 16'384;
+
+}  // namespace
+
+// No product waits for another. Each position has its own constants, so order matters.
+std::uint64_t hash_of(Stack stack) {
+  std::uint64_t sum = stack.size();
+  std::uint64_t position = 0;
+  for (; stack.size() >= 2; stack = stack.subspan(2)) {
+    position += kHashMultiplier;
+    sum += mix(stack[0].bits() + position, stack[1].bits() ^ position);
+  }
+  return stack.empty() ? sum : sum + mix(stack[0].bits(), position);
+}
+
+SiteId SiteTable::add(Books& books, Appender& records, Key key, Stack stack, Need need) {
+  const SiteId room = kSiteLimit - kFirstStackSite - (need == Need::kUrgent ? 0 : kUrgentSites);
+  if (added_.get() >= room) {
+    books.header->sites_are_full = 1;
+    return kNoSite;
+  }
+  auto* record = records.append<SiteRecord>(*books.writer, need, stack.size_bytes());
+  if (record == nullptr) return kNoSite;
+
+  const SiteId ordinal = added_.add(1) - 1;
+  const SiteId id = kFirstStackSite + ordinal;
+  record->id = id < kSiteLimit ? id : kNoSite;
+  record->space = key.space;
+  record->late = ordinal >= kFreeSites;
+  record->depth = stack.size();
+  std::ranges::copy(stack, tail_of<Frame>(*record));
+  publish(*record);
+  if (id >= kSiteLimit) return kNoSite;
+  const auto listed = static_cast<SiteId>(sites_.insert(key.hash, id));
+  // A failure needs its stack even if the next one will not find it.
+  return listed == kNoSite && need == Need::kUrgent ? id : listed;
+}
+
+std::uint64_t SiteTable::admission_interval() const {
+  const SiteId admitted = std::max(added_.get(), kFreeSites) - kFreeSites;
+  return kFirstInterval << (admitted / kSitesPerDoubling);
+}
+
+void TailSampler::restart(std::uint64_t interval) {
+  // A fixed distance could fall in step with a loop and never land on its leak.
+  random_ = hash_step(random_ + 1, interval);
+  countdown_ = interval / 2 + (random_ >> 16) % interval;
+}
+
+}  // namespace memwatch::ledger

@@ -1,0 +1,23 @@
+// The current stack -> its site.
+#pragma once
+
+#include <cstdint>
+
+#include "ledger/layout.h"
+#include "record/thread_state.h"
+
+namespace memwatch::capture {
+
+// The stack's own site, added if need be. The space's long-tail site when there is no room.
+ledger::SiteId exact_site(ThreadState& state, const void* hook_frame, ledger::Space space,
+                          ledger::Need need = ledger::Need::kOrdinary);
+
+// The stack's own site, or the long tail's once there are very many. The small blocks of a Python
+// library's import share one site.
+ledger::SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes);
+
+// The same, for a caller that has had `likeliest` from the state's native memo.
+ledger::SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes,
+                         StackMemo::Known likeliest);
+
+}  // namespace memwatch::capture

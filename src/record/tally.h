@@ -1,0 +1,190 @@
+// One thread's counts. The hot path writes only memory that this thread owns.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "base/arena.h"
+#include "ledger/layout.h"
+#include "ledger/writer.h"
+
+namespace memwatch::ledger {
+
+// What the tallies of one process share.
+struct Books {
+  Writer* writer;
+  Arena* arena;
+  Header* header;
+  Gauges* run_gauges;  // Null outside a run.
+  // A smaller heap block is a sample that stands for this many bytes. 0 when none is.
+  std::uint64_t sample_bytes;
+  Relaxed<std::int32_t> thread_count;
+
+  [[nodiscard]] bool is_sample(Space space, std::uint64_t bytes) const {
+    return bytes < sample_bytes && space == Space::kHeap;
+  }
+};
+
+// A thread's small heap blocks reach the gauge in batches of kBatchBytes; all others do at once.
+// With one thread the peak is exact, since that thread adds in its own batch. With more, it misses
+// the other threads' batches and rises in steps, which keeps it within kPeakErrorPerThread.
+class Tally {
+ public:
+  static constexpr std::int64_t kBatchBytes = 32 * kKiB;
+  static constexpr std::int64_t kPeakStep = 4 * kKiB;
+  static constexpr std::int64_t kPeakErrorPerThread = kBatchBytes + kPeakStep;
+
+  // Null when there is no memory for a new row.
+  [[gnu::always_inline]] Row* row_for(Books& books, Space space, SiteId site, std::uint64_t bytes) {
+    Row* row = find_row(key_of(books, space, site, bytes));
+    return row != nullptr ? row : add_row(books, space, site, bytes);
+  }
+
+  [[gnu::always_inline]] void count_allocation(Books& books, Row& row, Space space,
+                                               std::uint64_t bytes) {
+    const Weight weight = weight_of(books, space, bytes);
+    add_to_row(row, books.header->gauges[index_of(space)], weight, bytes);
+    move_gauge(books, space, is_large(bytes), static_cast<std::int64_t>(weight.bytes));
+  }
+
+  [[gnu::always_inline]] void count_free(Books& books, Row& row, Space space, std::uint64_t bytes) {
+    const Weight weight = weight_of(books, space, bytes);
+    count_release(books, row, space, weight.bytes, is_large(bytes));
+    row.frees.add_as_owner(weight.count);
+  }
+
+  // For a small heap block that is no sample. They call nothing, and so keep the hooks lean: when
+  // more than this thread's own counts must change, they change nothing and return false.
+  [[gnu::always_inline]] bool try_count_allocation(const Gauge& heap, SiteId site,
+                                                   std::uint64_t bytes) {
+    Row* row = find_row(site);
+    const std::int64_t batch = batch_ + static_cast<std::int64_t>(bytes);
+    if (row == nullptr || batch > kBatchBytes) [[unlikely]] {
+      return false;
+    }
+    batch_ = batch;
+    add_to_row(*row, heap, {bytes, 1}, bytes);
+    return true;
+  }
+
+  [[gnu::always_inline]] bool try_count_free(const Gauge& heap, SiteId site, std::uint64_t bytes) {
+    Row* row = find_row(site);
+    const std::int64_t batch = batch_ - static_cast<std::int64_t>(bytes);
+    if (row == nullptr || batch < -kBatchBytes || level_of(heap, Space::kHeap).tops(heap))
+        [[unlikely]] {
+      return false;
+    }
+    batch_ = batch;
+    take_from_row(*row, heap, bytes);
+    row->frees.add_as_owner(1);
+    return true;
+  }
+
+  // Bytes that go without ending a block, as in a partial unmap. `large` is the row's.
+  [[gnu::always_inline]] void count_release(Books& books, Row& row, Space space,
+                                            std::uint64_t bytes, bool large) {
+    // Live bytes are highest just before a free, so only frees look for a new peak.
+    Gauge& gauge = books.header->gauges[index_of(space)];
+    if (const Level level = level_of(gauge, space); level.tops(gauge)) {
+      raise_peaks(books, gauge, level, is_batched(space, large));
+    }
+    move_gauge(books, space, large, -static_cast<std::int64_t>(bytes));
+    take_from_row(row, gauge, bytes);
+  }
+
+  void flush(Books& books);
+
+  // The heap bytes that the gauges do not have yet.
+  [[nodiscard]] std::int64_t batch() const { return batch_; }
+
+ private:
+  static constexpr std::size_t kRowsPerPage = kPageSize / sizeof(void*);
+  using RowPage = std::array<Row*, kRowsPerPage>;
+
+  struct Weight {
+    std::uint64_t bytes;
+    std::uint64_t count;
+  };
+
+  // A gauge as this thread knows it.
+  struct Level {
+    std::int64_t small;
+    std::int64_t all;
+
+    [[nodiscard, gnu::always_inline]] bool tops(const Gauge& gauge) const {
+      return ((gauge.small_peak.get() - small) | (gauge.phase_peak.get() - all)) < 0;
+    }
+  };
+
+  [[nodiscard, gnu::always_inline]] Level level_of(const Gauge& gauge, Space space) const {
+    const std::int64_t small = gauge.small_live.get() + (space == Space::kHeap ? batch_ : 0);
+    return {small, small + gauge.large_live.get()};
+  }
+
+  // A block is sampled with a chance of its size over sample_bytes, so it counts for the inverse.
+  static Weight weight_of(const Books& books, Space space, std::uint64_t bytes) {
+    if (!books.is_sample(space, bytes)) return {bytes, 1};
+    return {books.sample_bytes, (books.sample_bytes * Row::kCountUnits + bytes / 2) / bytes};
+  }
+
+  // Rows for large blocks and for samples are rare, so they come after all the others.
+  static constexpr std::size_t kKeyLimit = std::size_t{4} * kSiteLimit;
+  static std::size_t key_of(const Books& books, Space space, SiteId site, std::uint64_t bytes) {
+    return site + (is_large(bytes) ? kSiteLimit : 0) +
+           (books.is_sample(space, bytes) ? 2 * kSiteLimit : 0);
+  }
+
+  [[nodiscard, gnu::always_inline]] Row* find_row(std::size_t key) const {
+    const RowPage* page = pages_[key / kRowsPerPage];
+    return page == nullptr ? nullptr : (*page)[key % kRowsPerPage];
+  }
+
+  [[gnu::always_inline]] static void add_to_row(Row& row, const Gauge& gauge, Weight weight,
+                                                std::uint64_t bytes) {
+    save_peak_figure(row, gauge);
+    row.allocated_bytes.add_as_owner(weight.bytes);
+    row.allocations.add_as_owner(weight.count);
+    if (bytes > row.largest_bytes.get()) [[unlikely]] {
+      row.largest_bytes.set(bytes);
+    }
+  }
+
+  [[gnu::always_inline]] static void take_from_row(Row& row, const Gauge& gauge,
+                                                   std::uint64_t bytes) {
+    save_peak_figure(row, gauge);
+    row.freed_bytes.add_as_owner(bytes);
+  }
+
+  static bool is_batched(Space space, bool large) { return space == Space::kHeap && !large; }
+
+  [[gnu::always_inline]] static void save_peak_figure(Row& row, const Gauge& gauge) {
+    const std::int64_t peak = gauge.peak.get();
+    if (row.stamp.get() == peak) [[likely]] {
+      return;
+    }
+    row.live_at_stamp.set(row.live());
+    row.stamp.set(peak);
+  }
+
+  [[gnu::always_inline]] void move_gauge(Books& books, Space space, bool large,
+                                         std::int64_t change) {
+    if (!is_batched(space, large)) {
+      move_shared_gauges(books, space, large, change);
+      return;
+    }
+    batch_ += change;
+    if (batch_ > kBatchBytes || batch_ < -kBatchBytes) [[unlikely]] {
+      flush(books);
+    }
+  }
+
+  Row* add_row(Books& books, Space space, SiteId site, std::uint64_t bytes);
+  static void raise_peaks(const Books& books, Gauge& gauge, Level level, bool may_skip);
+  static void move_shared_gauges(Books& books, Space space, bool large, std::int64_t change);
+
+  std::int64_t batch_ = 0;
+  Appender rows_;
+  std::array<RowPage*, kKeyLimit / kRowsPerPage> pages_{};
+};
+
+}  // namespace memwatch::ledger

@@ -1,0 +1,107 @@
+#include "record/thread_state.h"
+
+#include <pthread.h>
+
+#include "record/process.h"
+
+namespace memwatch::capture {
+
+constinit thread_local ThreadSlot thread_slot{};
+
+namespace {
+
+constexpr std::uint16_t kBorrowingsBeforeOwning = 64;
+constexpr pthread_key_t kNoKey = ~pthread_key_t{0};
+
+constinit std::atomic<pthread_key_t> exit_key{kNoKey};
+
+ThreadState* take_state() {
+  ThreadState* state = process.idle_states.pop();
+  return state != nullptr ? state : process.arena->make<ThreadState>(ledger::Need::kUrgent);
+}
+
+void return_state(ThreadState& state) {
+  state.tally.flush(process.books);
+  if (state.retries.is_active()) state.retries = {};
+  if (state.python != nullptr) state.python->forget();
+  process.idle_states.push(&state);
+}
+
+// Later destructors may still allocate; they borrow.
+void on_thread_exit(void* /*unused*/) {
+  ThreadSlot& slot = thread_slot;
+  ThreadState* state = slot.idle;
+  slot.idle = slot.owned = nullptr;
+  slot.ended = true;
+  if (process.epoch.load() == 0 || slot.generation != process.generation) return;
+  process.books.thread_count.add(-1);
+  if (state != nullptr) return_state(*state);
+}
+
+void watch_for_thread_exit() {
+  const sys::ErrnoKept errno_kept;
+  pthread_key_t key = exit_key.load();
+  if (key == kNoKey) {
+    pthread_key_t made = 0;
+    if (pthread_key_create(&made, on_thread_exit) != 0) return;
+    if (exit_key.compare_exchange_strong(key, made)) key = made;
+  }
+  // The first key of a process is stored in the thread's own descriptor, with no allocation.
+  pthread_setspecific(key, &thread_slot);
+}
+
+}  // namespace
+
+Lease::Lease(Purpose purpose) {
+  if (!ensure_started()) return;
+  ThreadSlot& slot = thread_slot;
+  if (slot.generation != process.generation) {
+    slot = {};
+    slot.generation = process.generation;
+  }
+
+  state_ = slot.idle;
+  slot.idle = nullptr;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (state_ == nullptr) {
+    state_ = take_state();
+    if (state_ == nullptr) return;
+    borrowed_ = slot.owned != nullptr || slot.ended ||
+                (purpose == Purpose::kFree && ++slot.borrowings < kBorrowingsBeforeOwning);
+    if (!borrowed_) {
+      slot.owned = state_;
+      process.books.thread_count.add(1);
+      watch_for_thread_exit();
+    }
+  }
+
+  const std::uint32_t epoch = process.epoch.load(std::memory_order_acquire);
+  if (state_->epoch != epoch && state_->memo != nullptr) {
+    state_->memo->clear();
+    state_->walker.forget();
+  }
+  state_->epoch = epoch;
+  if (!borrowed_) slot.epoch = epoch;
+}
+
+Lease::~Lease() {
+  if (state_ == nullptr) return;
+  const std::uint64_t uneventful_below = state_->retries.is_active() ? 0 : lasting.options.large;
+  if (const std::uint64_t interval = process.books.sample_bytes; interval != 0) {
+    thread_slot.sampler.open_gate(interval, uneventful_below);
+  } else {
+    state_->plain_below = uneventful_below;
+  }
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (borrowed_) {
+    return_state(*state_);
+  } else {
+    thread_slot.idle = state_;
+  }
+}
+
+void flush_own_batch() {
+  if (const Lease state(Lease::Purpose::kFree); state) state->tally.flush(process.books);
+}
+
+}  // namespace memwatch::capture

@@ -1,7 +1,0 @@
-report_sources += files(
-  'alarm_advice.cpp',
-  'alarm_builder.cpp',
-  'cgroup.cpp',
-  'growth.cpp',
-  'residency.cpp',
-)

@@ -1,0 +1,61 @@
+#include "snapshot/snapshot.h"
+
+#include <algorithm>
+#include <array>
+
+namespace memwatch::report {
+
+using ledger::index_of;
+using ledger::kSpaceCount;
+
+Snapshot take_snapshot(const LedgerView& view) {
+  struct Sum {
+    Figures figures;
+    std::size_t space = 0;
+  };
+  const ledger::Gauges& gauges = view.header().gauges;
+  std::array<ledger::SpaceSum, kSpaceCount> spaces{};
+  std::vector<Sum> sums;
+  view.for_each<ledger::Row>([&](const ledger::Row& row, auto /*tail*/) {
+    const std::size_t space = row.space;
+    const SiteId site = row.site;
+    if (space >= kSpaceCount) return;
+    if (site >= sums.size()) sums.resize(site + 1);
+    sums[site].space = space;
+    sums[site].figures.add(row, gauges[space]);
+    spaces[space].add(row, gauges[space]);
+  });
+
+  Snapshot snapshot;
+  for (std::size_t space = 0; space < kSpaceCount; ++space) {
+    const SpaceUsage usage = spaces[space].usage(gauges[space]);
+    if (usage.all.allocations != 0 || space == index_of(Space::kHeap)) {
+      snapshot.memory[static_cast<Space>(space)] = usage;
+    }
+  }
+  for (SiteId site = 0; site < sums.size(); ++site) {
+    const auto& [sum, space] = sums[site];
+    if (sum.allocations == 0) continue;
+    snapshot.sites.push_back(
+        {site,
+         static_cast<Space>(space),
+         {sum.live_bytes(), sum.bytes_at_peak(spaces[space].peak_is_now(gauges[space])),
+          sum.allocated_bytes, sum.freed_bytes, sum.allocations, sum.frees, sum.largest_bytes}});
+    snapshot.sites.back().figures.estimated = sum.estimated;
+  }
+  return snapshot;
+}
+
+std::vector<std::string> read_command(const LedgerView& view) {
+  std::vector<std::string> command;
+  view.for_each<ledger::CommandRecord>([&](const ledger::CommandRecord& record, auto tail) {
+    while (command.size() < record.argument_count && !tail.empty()) {
+      const std::string& argument = command.emplace_back(ledger::text_of(tail));
+      tail = tail.subspan(std::min(argument.size() + 1, tail.size()));
+    }
+    if (record.truncated != 0) command.emplace_back("...");
+  });
+  return command;
+}
+
+}  // namespace memwatch::report

@@ -1,0 +1,68 @@
+// Ledger frames -> named frames. Reads local files only.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "model/site.h"
+#include "snapshot/catalog.h"
+
+namespace memwatch::report {
+
+class ModuleSymbols;
+
+enum class Detail : std::uint8_t { kSourceLines, kFunctions, kAddresses };
+
+class Symbolizer {
+ public:
+  explicit Symbolizer(Detail detail);
+  ~Symbolizer();
+  Symbolizer(const Symbolizer&) = delete;
+  Symbolizer& operator=(const Symbolizer&) = delete;
+
+  // One process's sites. Ask for the important ones first: source lines have a time limit.
+  class ForProcess {
+   public:
+    ForProcess(Symbolizer& symbolizer, Catalog catalog);
+
+    // Without memwatch's own frames. Empty for a long-tail site.
+    Stack stack_of(SiteId site);
+    std::vector<Site> resolve(const std::vector<SiteTotal>& totals);
+
+   private:
+    [[nodiscard]] bool is_late(SiteId site) const;
+    const Stack& frames_of(ledger::Frame frame);
+
+    Symbolizer& symbolizer_;
+    Catalog catalog_;
+    std::unordered_map<std::uint64_t, const Stack*> known_;
+    std::deque<Stack> python_frames_;
+  };
+
+  // What the stacks so far lack, and why.
+  [[nodiscard]] std::vector<std::string> notes() const;
+
+ private:
+  struct File;
+
+  const Stack& frames_at(const ModuleFile& module, std::uintptr_t return_address,
+                         bool under_python);
+
+  Detail detail_;
+  std::chrono::steady_clock::time_point source_deadline_;
+  bool ran_out_of_time_ = false;
+  std::map<std::tuple<std::string, std::vector<std::uint8_t>, std::int64_t>, std::unique_ptr<File>>
+      files_;
+  std::set<std::string> unusable_;
+  std::set<std::string> unread_pythons_;
+};
+
+}  // namespace memwatch::report

@@ -1,0 +1,84 @@
+#include "watcher/alarms.h"
+
+#include <algorithm>
+#include <csignal>
+
+namespace memwatch::cli {
+namespace {
+
+using namespace report;
+
+constexpr std::size_t kMostAlarms = 32;
+
+}  // namespace
+
+End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name, End end) {
+  const bool may_be_oom = end.kind == End::kUnknown || end.number == SIGKILL;
+  OomWitness::Testimony testimony;
+  if (may_be_oom) {
+    reporter_.collect_background_work();
+    OomWitness& witness = monitor_.witness();
+    testimony = victim == nullptr ? witness.testify({}, {})
+                                  : witness.testify(victim->cgroups, victim->started);
+  }
+  Alarm alarm = explain_kill(end, testimony, monitor_.shared_memory());
+  end = alarm.end;
+  if (!end.is_alarming()) return end;
+  const bool by_oom = end.kind == End::kOomKill;
+  if (!by_oom && end.number == SIGKILL && victim != nullptr && is_fleeting_fork(*victim))
+    return end;
+  // Counted apart, so that a test suite's crashes cannot crowd out the kill that matters.
+  const std::uint64_t ordinal = ++(by_oom ? oom_kills_ : other_kills_);
+  const bool is_root = victim != nullptr && victim->pid == roster_.root_pid();
+  // The summary follows a root's crash at once, and a diagnosis has come before an abort.
+  const bool is_explained = end.number != SIGKILL && end.number != SIGBUS && victim != nullptr &&
+                            (is_root || !victim->evidence.empty());
+  const bool is_due = ordinal <= options_.max_reports || (by_oom && ordinal == 1) || is_root;
+  if (is_explained || !is_due || (alarms_.size() >= kMostAlarms && !by_oom)) return end;
+
+  alarm.pid = pid;
+  alarm.name = name;
+  if (victim == nullptr || !victim->unwatched_program().empty())
+    alarm.cause.emplace_back("this program was not watched, so its call sites are unknown");
+  if (victim != nullptr && victim->rank)
+    alarm.cause.push_back("this process was in rank " + std::to_string(*victim->rank));
+  std::vector<const WatchedProcess*> involved;
+  for (WatchedProcess* process : roster_.running()) {
+    if (process != victim && by_oom) monitor_.look_closely(*process, true);
+    if (process == victim || by_oom) involved.push_back(process);
+  }
+  if (alarms_.size() >= kMostAlarms) alarms_.erase(alarms_.begin());
+  reporter_.print_alarm(alarms_.emplace_back(gather(std::move(alarm), involved)));
+  return end;
+}
+
+void Alarms::warn(const PressureMonitor::Finding& finding, const std::function<RunState()>& state) {
+  // A diagnosis has said more than a warning about the same limit would.
+  const auto has_failed = [&](const WatchedProcess* process) {
+    return process->pid == finding.passed->pid && !process->evidence.empty();
+  };
+  if (finding.passed && std::ranges::none_of(roster_.running(), has_failed)) {
+    const PendingAlarm& warning =
+        alarms_.emplace_back(gather_running(Alarm::kWarning, finding.passed));
+    reporter_.print_warning(warning, state(),
+                            [&] { return monitor_.is_critical(*finding.passed); });
+  } else if (finding.nearing) {
+    reporter_.prepare_warning(gather_running(Alarm::kWarning, finding.nearing), state());
+  }
+}
+
+PendingAlarm Alarms::gather(Alarm alarm, std::vector<const WatchedProcess*> processes) {
+  alarm.seconds = monitor_.seconds();
+  return gather_holdings(std::move(alarm), processes);
+}
+
+PendingAlarm Alarms::gather_running(Alarm::Kind kind, const std::optional<Limit>& limit) {
+  const std::vector running = roster_.running();
+  for (WatchedProcess* process : running) monitor_.look_closely(*process, running.size() > 1);
+  Alarm alarm;
+  alarm.kind = kind;
+  alarm.limit = limit;
+  return gather(std::move(alarm), {running.begin(), running.end()});
+}
+
+}  // namespace memwatch::cli

@@ -1,0 +1,49 @@
+// Decides which kills and warnings are raised, and keeps them for the report.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "watcher/pressure_monitor.h"
+#include "watcher/process_table.h"
+#include "watcher/reporter.h"
+
+namespace memwatch::cli {
+
+class Alarms {
+ public:
+  Alarms(const Options& options, Roster& roster, PressureMonitor& monitor, Reporter& reporter)
+      : options_(options), roster_(roster), monitor_(monitor), reporter_(reporter) {}
+
+  // Returns the end, which the kernel's counts may show to be an OOM kill. `victim` is null for a
+  // process that never joined the run.
+  report::End report_kill(report::WatchedProcess* victim, int pid, const std::string& name,
+                          report::End end);
+
+  void warn(const PressureMonitor::Finding& finding,
+            const std::function<report::RunState()>& state);
+
+  // The holders of every running process, now.
+  report::PendingAlarm gather_running(report::Alarm::Kind kind,
+                                      const std::optional<report::Limit>& limit);
+
+  [[nodiscard]] std::span<const report::PendingAlarm> raised() const { return alarms_; }
+  [[nodiscard]] std::uint64_t oom_kills() const { return oom_kills_; }
+  [[nodiscard]] std::uint64_t other_kills() const { return other_kills_; }
+
+ private:
+  report::PendingAlarm gather(report::Alarm alarm,
+                              std::vector<const report::WatchedProcess*> processes);
+
+  const Options& options_;
+  Roster& roster_;
+  PressureMonitor& monitor_;
+  Reporter& reporter_;
+  std::vector<report::PendingAlarm> alarms_;
+  std::uint64_t oom_kills_ = 0;
+  std::uint64_t other_kills_ = 0;
+};
+
+}  // namespace memwatch::cli

@@ -1,0 +1,168 @@
+#include "watcher/join_listener.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+namespace memwatch::cli {
+namespace {
+
+using ledger::kListenerDescriptor;
+using ledger::kRootHandleDescriptor;
+using report::End;
+
+// Anyone on the machine can connect, so silent callers must not use up the descriptors.
+constexpr std::size_t kMostCallers = 256;
+constexpr std::size_t kMostQueries = 8;
+// How often processes with no pidfd are looked at.
+constexpr int kPollMilliseconds = 100;
+
+}  // namespace
+
+Intake::Intake(ledger::RunPage& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger)
+    : run_(run), root_pid_(root_pid) {
+  // Before anything else can take that number.
+  sys::Descriptor root(fcntl(kRootHandleDescriptor, F_GETFD) < 0 ? -1 : kRootHandleDescriptor);
+  poller_ = sys::Descriptor(epoll_create1(EPOLL_CLOEXEC));
+  if (!poller_) throw std::system_error(errno, std::generic_category(), "epoll_create1");
+  fcntl(kListenerDescriptor, F_SETFL, O_NONBLOCK);
+  watch(kListenerDescriptor, -kListenerDescriptor);
+  admit(root_pid, std::move(root_ledger), std::move(root));
+}
+
+void Intake::start_thread() {
+  // The watcher inherits the program's limit on address space.
+  pthread_attr_t small_stack;
+  pthread_attr_init(&small_stack);
+  pthread_attr_setstacksize(&small_stack, 256 * kKiB);
+  pthread_setattr_default_np(&small_stack);
+  std::thread([this] {
+    for (;;) {
+      pollfd ready{poller_.get(), POLLIN, 0};
+      poll(&ready, 1, kPollMilliseconds);
+      const std::scoped_lock lock(mutex_);
+      serve();
+    }
+  }).detach();
+}
+
+std::vector<Change> Intake::take_changes() {
+  const std::scoped_lock lock(mutex_);
+  serve();
+  return std::exchange(changes_, {});
+}
+
+std::vector<Query> Intake::take_queries() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(queries_, {});
+}
+
+// A tag is a member's process id, or minus a socket's descriptor.
+void Intake::watch(int descriptor, std::int64_t tag) {
+  epoll_event event{EPOLLIN | EPOLLET, {.u64 = static_cast<std::uint64_t>(tag)}};
+  epoll_ctl(poller_.get(), EPOLL_CTL_ADD, descriptor, &event);
+}
+
+void Intake::serve() {
+  std::array<epoll_event, 64> events{};
+  for (int count = 0; (count = epoll_wait(poller_.get(), events.data(), events.size(), 0)) > 0;) {
+    for (const epoll_event& event : std::span(events).first(count)) {
+      const auto tag = static_cast<int>(static_cast<std::int64_t>(event.data.u64));
+      if (tag > 0) {
+        retire(tag, std::nullopt);
+      } else if (const auto caller = callers_.extract(-tag)) {
+        greet(caller.mapped());
+      }
+    }
+  }
+  accept_callers();
+
+  std::vector<int> ended;
+  for (const auto& [pid, member] : members_) {
+    if (member.handle.descriptor() < 0 && has_ended(pid)) ended.push_back(pid);
+  }
+  for (const int pid : ended) retire(pid, std::nullopt);
+}
+
+void Intake::accept_callers() {
+  while (sys::Descriptor caller{
+      accept4(kListenerDescriptor, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
+    pollfd has_spoken{caller.get(), POLLIN, 0};
+    if (poll(&has_spoken, 1, 0) > 0) {
+      greet(caller);
+      continue;
+    }
+    if (callers_.size() == kMostCallers) callers_.erase(callers_.begin());
+    const int descriptor = caller.get();
+    watch(descriptor, -descriptor);
+    callers_.emplace(descriptor, std::move(caller));
+  }
+}
+
+void Intake::greet(const sys::Descriptor& caller) {
+  // A report's child may hold a copy of the descriptor, so closing it would not do this.
+  epoll_ctl(poller_.get(), EPOLL_CTL_DEL, caller.get(), nullptr);
+  ledger::Hello hello{};
+  sys::Descriptor file =
+      ledger::receive_message(caller.get(), std::as_writable_bytes(std::span(&hello, 1)));
+  if (!file && !sys::Descriptor(dup(caller.get()))) ran_out_of_descriptors_ = true;
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (!file || hello.layout_tag != ledger::layout_tag() ||
+      getsockopt(caller.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+    return;
+  if (hello.purpose != ledger::Hello::kJoin) {
+    if ((peer.uid != geteuid() && peer.uid != 0) || queries_.size() == kMostQueries) return;
+    queries_.push_back({hello.purpose, hello.top, std::move(file)});
+    run_.ring();
+    return;
+  }
+  if (hello.secret != run_.secret || peer.pid <= 0) return;
+  try {
+    auto ledger = report::LedgerFile::adopt(std::move(file));
+    if (ledger == nullptr) return;
+    retire(peer.pid, End{End::kExec, 0});
+    admit(peer.pid, std::move(ledger), sys::Descriptor());
+  } catch (const std::bad_alloc&) {
+    return;  // The process gets no welcome, and reports for itself.
+  }
+  const ledger::Welcome welcome{peer.pid == root_pid_};
+  ledger::send_message(caller.get(), std::as_bytes(std::span(&welcome, 1)),
+                       ledger::kRunPageDescriptor);
+}
+
+void Intake::admit(int pid, std::shared_ptr<report::LedgerFile> ledger, sys::Descriptor pidfd) {
+  changes_.push_back({pid, ledger, std::nullopt});
+  const Member& member =
+      members_.emplace(pid, Member{std::move(ledger), ProcessHandle(pid, std::move(pidfd))})
+          .first->second;
+  watch(member.handle.descriptor(), pid);
+}
+
+void Intake::retire(int pid, std::optional<End> end) {
+  const auto entry = members_.extract(pid);
+  if (!entry) return;
+  const Member& member = entry.mapped();
+  epoll_ctl(poller_.get(), EPOLL_CTL_DEL, member.handle.descriptor(), nullptr);
+  ledger::Header& header = member.ledger->header();
+  if (header.exited.load() != 0) {
+    end = End{End::kExit, header.exit_code.get()};
+  } else if (!end) {
+    end = member.handle.end();
+  }
+  run_.remove(header);
+  changes_.push_back({pid, member.ledger, end});
+
+  if (pid == root_pid_ && end->kind != End::kExec) root_pid_ = 0;
+  run_.ring();
+}
+
+}  // namespace memwatch::cli

@@ -1,0 +1,72 @@
+// Lets processes join the run and notices their ends, on a thread of its own, so that no process
+// waits at its start while a report is being written.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "kernel/process_handle.h"
+#include "run/shared_run.h"
+#include "snapshot/ledger_file.h"
+
+namespace memwatch::cli {
+
+// A process has joined or, with `end`, has ended.
+struct Change {
+  int pid;
+  std::shared_ptr<report::LedgerFile> ledger;
+  std::optional<report::End> end;
+  std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
+};
+
+// From `memwatch report PID` or `memwatch top PID`.
+struct Query {
+  ledger::Hello::Purpose purpose;
+  std::uint64_t top;
+  sys::Descriptor answer;
+};
+
+// Lives as long as the watcher does. Rings the run's doorbell for each end and each query.
+class Intake {
+ public:
+  Intake(ledger::RunPage& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger);
+
+  void start_thread();
+
+  // Everything that has happened up to now, in order.
+  std::vector<Change> take_changes();
+  std::vector<Query> take_queries();
+
+  // Whether a process could not join because the watcher had too many files open.
+  [[nodiscard]] bool ran_out_of_descriptors() const { return ran_out_of_descriptors_; }
+
+ private:
+  struct Member {
+    std::shared_ptr<report::LedgerFile> ledger;
+    ProcessHandle handle;
+  };
+
+  void serve();
+  void accept_callers();
+  void greet(const sys::Descriptor& caller);
+  void admit(int pid, std::shared_ptr<report::LedgerFile> ledger, sys::Descriptor pidfd);
+  void retire(int pid, std::optional<report::End> end);
+  void watch(int descriptor, std::int64_t tag);
+
+  ledger::RunPage& run_;
+  int root_pid_;
+  sys::Descriptor poller_;
+  std::atomic<bool> ran_out_of_descriptors_ = false;
+  std::mutex mutex_;
+  std::map<int, sys::Descriptor> callers_;  // Connected, but yet to say hello.
+  std::map<int, Member> members_;
+  std::vector<Change> changes_;
+  std::vector<Query> queries_;
+};
+
+}  // namespace memwatch::cli

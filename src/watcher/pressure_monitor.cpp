@@ -1,0 +1,214 @@
+#include "watcher/pressure_monitor.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "kernel/files.h"
+#include "model/text.h"
+
+namespace memwatch::cli {
+namespace {
+
+using namespace report;
+using namespace std::chrono_literals;
+using Clock = PressureMonitor::Clock;
+
+// About the fastest that a process can touch new pages.
+constexpr std::uint64_t kBytesPerMillisecond = 4 * kMiB;
+// Use is close to a kill from this share of a limit on, and a step towards one is this much.
+constexpr double kHighShare = 0.5;
+constexpr double kStep = 0.08;
+
+std::uint64_t live_in(const ledger::Gauges& gauges, Space space) {
+  return Figures::at_least_zero(gauges[index_of(space)].live());
+}
+
+void add_own_limits(const WatchedProcess& process, std::vector<Limit>& limits) {
+  const auto add = [&](Limit::Kind kind, std::string_view name, std::uint64_t bytes,
+                       std::uint64_t used, Space space) {
+    if (bytes == RLIM_INFINITY || bytes == 0) return;
+    limits.push_back(
+        {kind, fmt::format("{} in {}[{}]", name, process.name(), process.ledger->header().pid),
+         bytes, used, process.pid, space});
+  };
+  const auto limit_on = [&](auto resource) {
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    prlimit(process.pid, resource, nullptr, &limit);
+    return limit.rlim_cur;
+  };
+  add(Limit::kAddressSpace, "ulimit -v", limit_on(RLIMIT_AS), process.footprint.virtual_bytes,
+      Space::kHeap);
+  add(Limit::kData, "ulimit -d", limit_on(RLIMIT_DATA), process.footprint.data_bytes, Space::kHeap);
+  for (const auto& [space, bytes] : process.device_capacity) {
+    add(Limit::kDevice, to_text(space), bytes, live_in(process.ledger->header().gauges, space),
+        space);
+  }
+}
+
+// Unlike the clock, this does not pass while a busy machine runs something else.
+Clock::duration processor_time() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
+bool ends_in_a_kill(const Limit& limit) {
+  return limit.kind == Limit::kCgroup || limit.kind == Limit::kRam;
+}
+
+}  // namespace
+
+PressureMonitor::Finding PressureMonitor::look(Processes processes) {
+  look_at_processes(processes);
+  const Clock::duration began = processor_time();
+  std::uint64_t resident_bytes = 0;
+  for (const WatchedProcess* process : processes) resident_bytes += process->share_bytes();
+  record_point(processes, resident_bytes);
+  if (const SharedMemoryUse use = SharedMemoryUse::read(); use.is_full()) {
+    full_shared_memory_ = use;
+    shared_memory_full_at_ = Clock::now();
+  }
+
+  Finding finding;
+  std::uint64_t distance = UINT64_MAX;
+  tightest_.reset();
+  headroom_ = UINT64_MAX;
+  for (const Limit& limit : limits(processes, resident_bytes)) {
+    const std::uint64_t room = excess(limit.bytes, limit.used_bytes);
+    if (limit.kind != Limit::kWarnAt && (!tightest_ || limit.share() > tightest_->share()))
+      tightest_ = limit;
+    if (ends_in_a_kill(limit)) {
+      headroom_ = std::min(headroom_, room);
+      distance = std::min(distance, room);
+    }
+    // A small command on a crowded machine is not the one to warn about.
+    const bool is_ours = !ends_in_a_kill(limit) || resident_bytes >= limit.bytes / 20;
+    const std::uint64_t threshold = threshold_of(limit);
+    if (!is_ours || threshold == UINT64_MAX || warned_.contains(limit.kind)) continue;
+    distance = std::min(distance, excess(threshold, limit.used_bytes));
+    if (limit.used_bytes >= threshold && !finding.passed) {
+      finding.passed = limit;
+      warned_.insert(limit.kind);
+    } else if (ends_in_a_kill(limit) &&
+               limit.share() >= std::max(kHighShare, share_at_nearing_ + kStep)) {
+      finding.nearing = limit;
+      share_at_nearing_ = limit.share();
+    }
+  }
+  if (tightest_ && (!fullest_ || tightest_->share() > fullest_->share())) fullest_ = tightest_;
+  schedule(distance, resident_bytes, processor_time() - began + processes.size() * 10us);
+  return finding;
+}
+
+void PressureMonitor::look_at_processes(Processes processes) {
+  // Copy-on-write raises no RSS, so a jump in the use of a limit also calls for a close look.
+  const double share = tightest_ ? tightest_->share() : 0;
+  const bool use_jumped = share > kHighShare && share > share_at_close_look_ + kStep / 2;
+  if (use_jumped || share < share_at_close_look_) share_at_close_look_ = share;
+  for (WatchedProcess* process : processes) {
+    if (const Footprint now = read_footprint(process->pid); now.rss_bytes != 0)
+      process->footprint = now;
+    process->peak_rss_bytes = std::max(process->peak_rss_bytes, process->footprint.rss_bytes);
+    // Close looks get 2% of the run's time, or 10% when a kill is near.
+    const auto elapsed = Clock::now() - started_;
+    const auto allowed = share > kHighShare ? 50ms + elapsed / 10 : 15ms + elapsed / 50;
+    if (spent_looking_closely_ > allowed || !deserves_close_look(*process, use_jumped)) continue;
+    const Clock::duration began = processor_time();
+    look_closely(*process, processes.size() > 1);
+    spent_looking_closely_ += processor_time() - began;
+  }
+}
+
+bool PressureMonitor::deserves_close_look(const WatchedProcess& process, bool use_jumped) const {
+  const Clock::time_point now = Clock::now();
+  const std::uint64_t before = process.residency.parts.rss_bytes;
+  const bool grew = process.footprint.rss_bytes > before + std::max(before / 8, 4 * kMiB);
+  const auto age = now - process.started;
+  const bool is_due = age > 50ms && now - process.looked_closely_at >
+                                        std::clamp<Clock::duration>(age / 8, 50ms, 30s);
+  return grew || use_jumped || is_due;
+}
+
+void PressureMonitor::look_closely(WatchedProcess& process, bool shares_pages) {
+  process.looked_closely_at = Clock::now();
+  process.peak_rss_bytes = std::max(process.peak_rss_bytes, read_peak_rss(process.pid));
+  if (std::string cgroups = read_process_file(process.pid, "cgroup"); !cgroups.empty()) {
+    witness_.follow(cgroups);
+    process.cgroups = std::move(cgroups);
+  }
+  // After an exec the ledger describes memory that is gone.
+  if (!process.unwatched_program().empty()) return;
+  const LedgerView view = process.ledger->view();
+  const Snapshot snapshot = take_snapshot(view);
+  process.growth.observe(snapshot);
+  if (ledger::is_cuda(snapshot.memory.rbegin()->first))
+    process.device_capacity = read_devices(view).total_bytes;
+
+  Residency residency = measure_residency(process.pid, view, snapshot, shares_pages);
+  if (residency.parts.rss_bytes == 0 || process.ledger->header().next_program[0] != '\0') return;
+  process.residency = std::move(residency);
+  const ResidentParts& parts = process.residency.parts;
+  process.footprint.rss_bytes = parts.rss_bytes;
+  if (!process.highest_resident || parts.rss_bytes >= process.highest_resident->rss_bytes)
+    process.highest_resident = parts;
+}
+
+std::vector<Limit> PressureMonitor::limits(Processes processes, std::uint64_t resident_bytes) {
+  std::vector<Limit> all = witness_.look();
+  for (const WatchedProcess* process : processes) add_own_limits(*process, all);
+  if (options_.warn_at_bytes != 0)
+    all.push_back({Limit::kWarnAt, "MEMWATCH_WARN_AT", options_.warn_at_bytes, resident_bytes});
+  return all;
+}
+
+std::uint64_t PressureMonitor::threshold_of(const Limit& limit) const {
+  if (options_.warn_at_share != 0)
+    return static_cast<std::uint64_t>(options_.warn_at_share * static_cast<double>(limit.bytes));
+  const bool by_size =
+      options_.warn_at_bytes != 0 && (limit.kind == Limit::kWarnAt || limit.kind == Limit::kDevice);
+  return by_size ? options_.warn_at_bytes : UINT64_MAX;
+}
+
+void PressureMonitor::record_point(Processes processes, std::uint64_t resident_bytes) {
+  TimelinePoint point{seconds(), 0, 0, 0, resident_bytes};
+  for (const WatchedProcess* process : processes) {
+    if (!process->unwatched_program().empty()) continue;
+    const ledger::Gauges& gauges = process->ledger->header().gauges;
+    point.heap_bytes += live_in(gauges, Space::kHeap);
+    point.mapped_bytes += live_in(gauges, Space::kMapped);
+    for (std::size_t device = 0; device < ledger::kMaxDevices; ++device)
+      point.device_bytes += live_in(gauges, ledger::device_space(device));
+  }
+  timeline_.add(point);
+}
+
+void PressureMonitor::schedule(std::uint64_t distance, std::uint64_t resident_bytes,
+                               Clock::duration took) {
+  const Clock::time_point now = Clock::now();
+  if (resident_bytes > highest_resident_ + highest_resident_ / 100) {
+    highest_resident_ = resident_bytes;
+    last_rise_ = now;
+  }
+  // A job that sits just under its limit for days is not looked at 500 times a second.
+  const Clock::duration shortest =
+      std::max<Clock::duration>(now - last_rise_ < 2s ? 2ms : 20ms, 10 * took);
+  const Clock::duration by_headroom =
+      1ms * std::min<std::uint64_t>(distance / kBytesPerMillisecond, 250);
+  const Clock::duration by_age = std::max<Clock::duration>((now - started_) / 8, 10ms);
+  next_look_ = now + std::max(shortest, std::min(by_headroom, by_age));
+}
+
+bool PressureMonitor::is_critical(const Limit& at_warning) {
+  return std::ranges::any_of(witness_.look(), [&](const Limit& now) {
+    return now.name == at_warning.name &&
+           now.used_bytes >=
+               std::min(0.97, (1 + at_warning.share()) / 2) * static_cast<double>(now.bytes);
+  });
+}
+
+SharedMemoryUse PressureMonitor::shared_memory() const {
+  return Clock::now() - shared_memory_full_at_ < 1s ? full_shared_memory_ : SharedMemoryUse::read();
+}
+
+}  // namespace memwatch::cli

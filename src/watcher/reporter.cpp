@@ -1,0 +1,225 @@
+#include "watcher/reporter.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "compare/culprits.h"
+#include "findings/alarm.h"
+#include "findings/gate.h"
+#include "findings/summary.h"
+#include "formats/json/json.h"
+#include "formats/text/text.h"
+#include "model/text.h"
+#include "watcher/event_printer.h"
+
+namespace memwatch::cli {
+
+using namespace report;
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
+using Stage = ReportFiles::Stage;
+
+namespace {
+
+// Spares a quiet run the cost of symbols. The sum of all peaks is at least the run's.
+bool may_deserve_summary(const RunState& run, const Options& options) {
+  if (!run.facts.end.is_success() || !run.alarms.empty() || !run.facts.other_processes.empty())
+    return true;
+  std::uint64_t peaks = 0;
+  for (const WatchedProcess* process : run.processes) {
+    if (!process->evidence.empty()) return true;
+    peaks += highest_peak(take_snapshot(process->ledger->view()).memory);
+  }
+  return peaks >= options.min_peak;
+}
+
+}  // namespace
+
+void Reporter::publish(const RunState& run, Occasion occasion) {
+  stop_refresh();
+  const Options& options = outputs_.options;
+  const bool is_summary = occasion == Occasion::kSummary;
+  if (is_summary) answers_.clear();
+  const Stage stage = is_summary ? Stage::kFinal : Stage::kUpdate;
+  const bool gate_failed = is_summary && run.facts.gate && !run.facts.gate->passed();
+  const bool any_evidence =
+      std::ranges::any_of(run.processes, [](auto* process) { return !process->evidence.empty(); });
+  const bool may_summarise =
+      occasion == Occasion::kRequest ||
+      (is_summary && options.summary == Summary::kRun && may_deserve_summary(run, options));
+  if (!outputs_.files.are_due(stage) && !may_summarise && !gate_failed &&
+      !(is_summary && any_evidence))
+    return;
+
+  const int result = isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+    const std::string overdue =
+        is_summary ? overdue_diagnosis(run.processes, symbolizer, options) : "";
+    const Report report = whole_report(run, symbolizer);
+    const bool wanted = may_summarise && (!is_summary || deserves_summary(report, options));
+    return [=, this, summary = occasion == Occasion::kUpdate ? "" : summary_text(report, options),
+            gate = gate_failed || (is_summary && wanted) ? report.gate : std::nullopt,
+            pages = outputs_.files.render(report, stage)] {
+      // The files first: whoever sees the summary may go on to read them.
+      const bool written = outputs_.files.write(pages);
+      outputs_.text.print(overdue + (wanted ? summary : ""));
+      if (!written && is_summary && (!wanted || outputs_.text.has_log()))
+        outputs_.text.print_to_stderr(summary);
+      if (gate) print_gate(*gate);
+      return 0;
+    };
+  });
+  if (result >= 0) return;
+  if (may_summarise)
+    outputs_.text.print("memwatch: the watcher has no memory left to write the summary\n");
+  if (gate_failed) print_gate(*run.facts.gate);
+}
+
+Report Reporter::whole_report(const RunState& run, Symbolizer& symbolizer) const {
+  Report report = build_report(run, symbolizer);
+  name_culprits(report, gatekeeper_.baseline());
+  return report;
+}
+
+void Reporter::print_gate(const Gate& gate) {
+  const std::string text = gate_text(gate, outputs_.options);
+  outputs_.text.print(text);
+  // Whoever sees the status must also see the reason.
+  if (!gate.passed() && outputs_.text.has_log()) outputs_.text.print_to_stderr(text);
+}
+
+void Reporter::print_process_summary(const RunState& run) {
+  if (!may_deserve_summary(run, outputs_.options)) return;
+  isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+    const Report report = build_report(run, symbolizer);
+    return [this, text = deserves_summary(report, outputs_.options)
+                             ? summary_text(report, outputs_.options)
+                             : ""] {
+      outputs_.text.print(text);
+      return 0;
+    };
+  });
+}
+
+void Reporter::start_file(const RunState& run) {
+  if (!outputs_.files.are_due(Stage::kUpdate)) return;
+  Symbolizer addresses(Detail::kAddresses);
+  Report report = build_report(run, addresses);
+  report.notes = {"the run has only just started"};
+  for (Process& process : report.processes) process.sites.clear();
+  outputs_.files.write(outputs_.files.render(report, Stage::kUpdate));
+}
+
+bool Reporter::file_is_due() {
+  return outputs_.files.are_due(Stage::kRoutine) && refresh_ == nullptr &&
+         steady_clock::now() - refresh_started_ >
+             std::max<steady_clock::duration>(1s, 50 * refresh_took_);
+}
+
+bool Reporter::refresh_file(const RunState& run) {
+  if (refresh_ != nullptr) return false;
+  start_refresh(run, nullptr);
+  return true;
+}
+
+void Reporter::start_refresh(const RunState& run, const PendingAlarm* warning) {
+  stop_refresh();
+  // A warning may be the last word before a kill of the whole cgroup.
+  const Stage stage = warning == nullptr ? Stage::kRoutine : Stage::kUpdate;
+  const bool writes_files = outputs_.files.are_due(stage);
+  refresh_started_ = steady_clock::now();
+  preparing_at_bytes_ =
+      warning == nullptr || !warning->alarm.limit ? 0 : warning->alarm.limit->used_bytes;
+  if (!writes_files && warning == nullptr) return;
+  refresh_ = std::make_unique<Background>([&](int pipe) {
+    if (warning != nullptr) {
+      isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+        return [pipe, text = alarm_body(resolve(*warning, symbolizer), outputs_.options)] {
+          write_all(pipe, text);
+          return 0;
+        };
+      });
+    }
+    close(pipe);
+    if (!writes_files) return;
+    isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+      return [this, pages = outputs_.files.render(whole_report(run, symbolizer), stage)] {
+        return outputs_.files.write(pages) ? 0 : 1;
+      };
+    });
+  });
+}
+
+void Reporter::stop_refresh() {
+  if (refresh_ == nullptr) return;
+  refresh_.reset();
+  outputs_.files.discard_drafts();
+}
+
+void Reporter::collect_background_work() {
+  answers_.remove_if([](Background& answer) { return answer.is_done(); });
+  if (refresh_ == nullptr) return;
+  const bool done = refresh_->is_done();
+  if (const auto text = refresh_->text(); text && preparing_at_bytes_ != 0) {
+    prepared_warning_ = *text;
+    prepared_at_bytes_ = std::exchange(preparing_at_bytes_, 0);
+  }
+  if (!done) return;
+  refresh_took_ = steady_clock::now() - refresh_started_;
+  refresh_.reset();
+}
+
+void Reporter::print_alarm(const PendingAlarm& alarm) {
+  isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+    return [this, text = alarm_text(resolve(alarm, symbolizer), outputs_.options)] {
+      outputs_.text.print(text);
+      return 0;
+    };
+  });
+}
+
+void Reporter::prepare_warning(const PendingAlarm& warning, const RunState& run) {
+  if (refresh_ == nullptr) start_refresh(run, &warning);
+}
+
+void Reporter::print_warning(const PendingAlarm& warning, const RunState& run,
+                             const std::function<bool()>& is_critical) {
+  collect_background_work();
+  start_refresh(run, &warning);
+  std::optional<std::string> body;
+  while (!(body = refresh_->text())) {
+    if (!prepared_warning_.empty() && is_critical()) break;
+    std::this_thread::sleep_for(1ms);
+  }
+  if (body.value_or("").empty() && !prepared_warning_.empty()) {
+    body = labelled("note", fmt::format("growing fast; the lines below are from when {} was in use",
+                                        size_text(prepared_at_bytes_))) +
+           prepared_warning_;
+  }
+  outputs_.text.print(alarm_headline(warning.alarm) + body.value_or(""));
+  prepared_warning_.clear();
+  preparing_at_bytes_ = 0;
+}
+
+void Reporter::answer(const Query& query, const RunState& run, const PendingAlarm& status) {
+  Options options = outputs_.options;
+  options.top = query.top;
+  options.top_is_set = true;
+  answers_.emplace_back([&](int /*pipe*/) {
+    isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+      const std::string text = query.purpose == ledger::Hello::kAskHolders
+                                   ? alarm_text(resolve(status, symbolizer), options)
+                               : query.purpose == ledger::Hello::kAskJson
+                                   ? json_text(whole_report(run, symbolizer))
+                                   : summary_text(build_report(run, symbolizer), options);
+      return [&query, text] {
+        write_all(query.answer.get(), text);
+        return 0;
+      };
+    });
+  });
+}
+
+}  // namespace memwatch::cli

@@ -1,0 +1,78 @@
+// Summaries, alarms and report files: what is printed and written, and when.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <list>
+#include <memory>
+#include <string>
+
+#include "builders/report_builder.h"
+#include "output/outputs.h"
+#include "watcher/join_listener.h"
+#include "watcher/run_gate.h"
+#include "watcher/symbol_worker.h"
+
+namespace memwatch::cli {
+
+class Reporter {
+ public:
+  using RunState = report::RunState;
+  using PendingAlarm = report::PendingAlarm;
+
+  Reporter(Outputs& outputs, const Isolation& isolation, const Gatekeeper& gatekeeper)
+      : outputs_(outputs), isolation_(isolation), gatekeeper_(gatekeeper) {}
+
+  // Each of these also writes the files.
+  void print_requested_report(const RunState& run) { publish(run, Occasion::kRequest); }
+  void print_summary(const RunState& run) { publish(run, Occasion::kSummary); }
+  void write_file(const RunState& run) { publish(run, Occasion::kUpdate); }
+
+  // For MEMWATCH_SUMMARY=each; `run` has one process.
+  void print_process_summary(const RunState& run);
+
+  // Replaces an earlier run's file at once, with a report that has no sites.
+  void start_file(const RunState& run);
+
+  // Whether so much time has passed that another refresh would cost little.
+  bool file_is_due();
+  // In the background. False when one is under way already.
+  bool refresh_file(const RunState& run);
+
+  void print_alarm(const PendingAlarm& alarm);
+
+  // A kill of the whole cgroup takes the watcher too, so a warning is a race. This names the
+  // holders ahead of time, in the background, and refreshes the file.
+  void prepare_warning(const PendingAlarm& warning, const RunState& run);
+  // Prints what was prepared, if `is_critical` says so before the present holders have been named.
+  void print_warning(const PendingAlarm& warning, const RunState& run,
+                     const std::function<bool()>& is_critical);
+
+  void answer(const Query& query, const RunState& run, const PendingAlarm& status);
+
+  void stop_refresh();
+
+  // Call often.
+  void collect_background_work();
+
+ private:
+  enum class Occasion : std::uint8_t { kUpdate, kRequest, kSummary };
+
+  void publish(const RunState& run, Occasion occasion);
+  report::Report whole_report(const RunState& run, report::Symbolizer& symbolizer) const;
+  void print_gate(const report::Gate& gate);
+  void start_refresh(const RunState& run, const PendingAlarm* warning);
+
+  Outputs& outputs_;
+  const Isolation& isolation_;
+  const Gatekeeper& gatekeeper_;
+  std::unique_ptr<Background> refresh_;
+  std::chrono::steady_clock::time_point refresh_started_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::duration refresh_took_{};
+  std::string prepared_warning_;
+  std::uint64_t prepared_at_bytes_ = 0;
+  std::uint64_t preparing_at_bytes_ = 0;  // 0 when the refresh under way brings no warning.
+  std::list<Background> answers_;
+};
+
+}  // namespace memwatch::cli

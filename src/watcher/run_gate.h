@@ -1,0 +1,40 @@
+// The watcher's side of the gate: holds the baseline, and gives the root the verdict.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "builders/gate_builder.h"
+#include "output/outputs.h"
+#include "run/shared_run.h"
+
+namespace memwatch::cli {
+
+class Gatekeeper {
+ public:
+  Gatekeeper(ledger::RunPage& page, Outputs& outputs, int root_pid);
+
+  // Reads the baseline, before any report is written that may replace it.
+  void prepare();
+
+  void note_end(const report::WatchedProcess& process) {
+    if (checker_) checker_->note_blind_spots(process);
+  }
+
+  // Once, when the root has ended. None for a run with no gate.
+  std::optional<report::Gate> decide(const report::RunState& run);
+
+  [[nodiscard]] const report::Profile* baseline() const {
+    return checker_ ? checker_->baseline() : nullptr;
+  }
+
+ private:
+  ledger::RunPage& page_;
+  Outputs& outputs_;
+  std::string baseline_path_;
+  std::optional<report::GateChecker> checker_;  // None for a run with no gate.
+  std::vector<std::string> troubles_;
+};
+
+}  // namespace memwatch::cli

@@ -1,0 +1,173 @@
+#include "watcher/symbol_worker.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <fstream>
+#include <utility>
+
+#include "output/outputs.h"
+#include "output/shared_value.h"
+#include "snapshot/residency.h"
+
+namespace memwatch::cli {
+namespace {
+
+using report::Detail;
+
+constexpr unsigned kSecondsPerAttempt = 6;
+// libdw exits with status 1 when it runs out of memory, so results start above that.
+constexpr int kFirstResult = 64;
+
+struct HelperKills {
+  std::atomic<std::uint64_t> count;
+  std::atomic<std::chrono::nanoseconds> latest;
+};
+
+// Shared, since a background child has children of its own.
+HelperKills& helper_kills() {
+  static HelperKills& kills = make_shared_with_children<HelperKills>();
+  return kills;
+}
+
+// The child's status, or none if it is still running.
+std::optional<int> collect(pid_t child, int options) {
+  int status = 0;
+  if (waitpid(child, &status, options) == 0) return std::nullopt;
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+    ++helper_kills().count;
+    helper_kills().latest = sys::monotonic_time();
+  }
+  return status;
+}
+
+pid_t fork_disposable() {
+  helper_kills();
+  const pid_t child = fork();
+  if (child != 0) return child;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  return 0;
+}
+
+// Its children too, or one could still replace the final report with an older one.
+void end_group(pid_t leader) {
+  kill(-leader, SIGKILL);
+  while (waitpid(-leader, nullptr, 0) > 0) {
+  }
+}
+
+void limit_growth(std::uint64_t bytes) {
+  rlimit data{};
+  getrlimit(RLIMIT_DATA, &data);
+  data.rlim_cur =
+      std::min<rlim_t>(data.rlim_cur, report::read_footprint(getpid()).data_bytes + bytes);
+  setrlimit(RLIMIT_DATA, &data);
+}
+
+void end_after(unsigned seconds) {
+  sigset_t alarm_only;
+  sigemptyset(&alarm_only);
+  sigaddset(&alarm_only, SIGALRM);
+  signal(SIGALRM, SIG_DFL);
+  sigprocmask(SIG_UNBLOCK, &alarm_only, nullptr);
+  alarm(seconds);
+}
+
+[[noreturn]] void attempt_and_exit(const Prepare& prepare, Detail detail, std::uint64_t headroom) {
+  if (detail == Detail::kSourceLines && headroom < kGiB)
+    limit_growth(std::max(headroom / 2, 2 * kMiB));
+  // The libraries' last words are not for the program's log.
+  const int log = dup(STDERR_FILENO);
+  point_at_nothing(STDERR_FILENO);
+  end_after(kSecondsPerAttempt);
+  try {
+    report::Symbolizer symbolizer(detail);
+    const Delivery deliver = prepare(symbolizer);
+    alarm(0);
+    dup2(log, STDERR_FILENO);
+    _exit(kFirstResult + deliver());
+  } catch (const std::exception&) {
+    _exit(1);
+  }
+}
+
+}  // namespace
+
+std::uint64_t take_helper_kills() {
+  const std::uint64_t count = helper_kills().count.exchange(0);
+  return sys::monotonic_time() - helper_kills().latest.load() < std::chrono::seconds(5) ? count : 0;
+}
+
+int Isolation::run(const Prepare& prepare) const {
+  bool could_fork = true;
+  for (const Detail detail : {Detail::kSourceLines, Detail::kFunctions}) {
+    const pid_t child = fork_disposable();
+    if (child == 0) attempt_and_exit(prepare, detail, headroom_);
+    could_fork = child > 0;
+    const int status = could_fork ? collect(child, 0).value_or(0) : 0;
+    if (WIFEXITED(status) && WEXITSTATUS(status) >= kFirstResult)
+      return WEXITSTATUS(status) - kFirstResult;
+  }
+  // At the commit or process limit there is no child to be had, and symbol tables are safe enough.
+  for (const Detail detail : {Detail::kFunctions, Detail::kAddresses}) {
+    if (detail == Detail::kFunctions && could_fork) continue;
+    try {
+      report::Symbolizer symbolizer(detail);
+      return prepare(symbolizer)();
+    } catch (const std::exception&) {
+      continue;
+    }
+  }
+  return -1;
+}
+
+Background::Background(const std::function<void(int pipe)>& work) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) return;
+  pipe_ = sys::Descriptor(ends[0]);
+  const sys::Descriptor writing_end(ends[1]);
+  fcntl(pipe_.get(), F_SETFL, O_NONBLOCK);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  child_ = fork_disposable();
+  // On both sides, since either may run first.
+  if (child_ >= 0) setpgid(child_, 0);
+  if (child_ != 0) return;
+  // Whoever reads the result may have stopped reading.
+  end_after(8 * kSecondsPerAttempt);
+  try {
+    work(writing_end.get());
+  } catch (const std::exception&) {
+    _exit(1);
+  }
+  _exit(0);
+}
+
+Background::~Background() {
+  if (is_done()) return;
+  end_group(child_);
+}
+
+bool Background::is_done() {
+  if (child_ > 0 && collect(child_, WNOHANG)) end_group(std::exchange(child_, -1));
+  return child_ <= 0;
+}
+
+std::optional<std::string> Background::text() {
+  std::array<char, 4096> chunk{};
+  for (;;) {
+    const ssize_t size = read(pipe_.get(), chunk.data(), chunk.size());
+    if (size < 0 && errno == EAGAIN) return std::nullopt;
+    if (size <= 0) return text_;
+    text_.append(chunk.data(), size);
+  }
+}
+
+}  // namespace memwatch::cli

@@ -26,7 +26,7 @@ configure_file(
 )
 
 layout_tag = custom_target(
-  input: run_command('sh', '-c', 'ls "$0"/ledger/*.h "$0"/base/space.h "$0"/run/shared_run.h', meson.current_source_dir(), check: true).stdout().split(),
+  input: run_command('sh', '-c', 'ls "$0"/ledger/*.h "$0"/base/rank.h "$0"/base/space.h "$0"/run/protocol.h "$0"/run/shared_run.h', meson.current_source_dir(), check: true).stdout().split(),
   output: 'layout_tag.h',
   command: [
     'sh', '-c', 'echo "#define MEMWATCH_LAYOUT_TAG 0x$(cat "$@" | sha256sum | cut -c-16)"',

@@ -7,7 +7,7 @@
 #include "base/region.h"
 #include "base/system.h"
 
-namespace memwatch::ledger {
+namespace memwatch {
 
 class Arena {
  public:
@@ -53,4 +53,4 @@ class Arena {
   Region<Source, kMaxSegments> region_;
 };
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch

@@ -20,6 +20,11 @@ struct Rank {
   bool operator==(const Rank&) const = default;
 };
 
+// A batch script, and a program that runs alone, are given rank 0 too.
+constexpr bool is_one_of_many(std::uint64_t rank, std::uint64_t count) {
+  return rank != 0 || count > 1;
+}
+
 inline Rank read_rank(const char* const* environment) {
   struct Launcher {
     std::string_view number, count, sign;

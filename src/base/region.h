@@ -10,7 +10,7 @@
 #include "base/system.h"
 #include "base/units.h"
 
-namespace memwatch::ledger {
+namespace memwatch {
 
 // An urgent need, such as recording a failure, may use memory that ordinary ones must leave.
 enum class Need : bool { kOrdinary, kUrgent };
@@ -86,4 +86,4 @@ class Region {
   std::array<std::atomic<std::byte*>, MaxSegments> segments_{};
 };
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch

@@ -10,7 +10,7 @@
 #include "base/text_buffer.h"
 #include "base/units.h"
 
-namespace memwatch::ledger {
+namespace memwatch {
 
 inline constexpr std::size_t kMaxDevices = 16;
 
@@ -68,4 +68,4 @@ inline std::optional<Space> space_named(std::string_view name) {
 inline constexpr std::uint64_t kLargestSmallBlock = kMiB;
 constexpr bool is_large(std::uint64_t bytes) { return bytes > kLargestSmallBlock; }
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch

@@ -4,7 +4,7 @@
 
 #include "base/system.h"
 
-namespace memwatch::ledger {
+namespace memwatch {
 
 WordMap::Slot& WordMap::Table::slot_for(std::uint64_t key, bool& claimed) const {
   for (std::size_t index = home_of(key);; index = after(index)) {
@@ -67,4 +67,4 @@ bool WordMap::outgrow(Table old) {
   return true;
 }
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch

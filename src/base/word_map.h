@@ -8,7 +8,7 @@
 #include "base/arch.h"
 #include "base/hash.h"
 
-namespace memwatch::ledger {
+namespace memwatch {
 
 // Open addressing. To grow, a thread seals each empty value of the table and copies the others to
 // the next; a thread that meets a seal does the same work rather than wait. Old tables stay mapped
@@ -74,4 +74,4 @@ class WordMap {
   alignas(arch::kCacheLine) mutable std::array<Slot, std::size_t{1} << kFirstBits> first_;
 };
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch

@@ -29,7 +29,7 @@ std::vector<SiteTotal> live_sites(const WatchedProcess& process, const Alarm& al
       alarm.kind == Alarm::kWarning && alarm.limit && alarm.limit->kind == Limit::kDevice;
   std::erase_if(snapshot.sites, [&](const SiteTotal& site) {
     const bool counts = on_device ? site.space == alarm.limit->space
-                                  : alarm.kind == Alarm::kStatus || ledger::is_host(site.space);
+                                  : alarm.kind == Alarm::kStatus || is_host(site.space);
     return site.figures.live_bytes == 0 || !counts;
   });
   std::ranges::sort(snapshot.sites, std::greater(),

@@ -49,7 +49,7 @@ void note_unwatched_programs(Report& report) {
 // them.
 void raise_to_run_peaks(std::map<Space, SpaceUsage>& memory, const ledger::Gauges& gauges) {
   for (auto& [space, usage] : memory) {
-    const ledger::Gauge& gauge = gauges[ledger::index_of(space)];
+    const ledger::Gauge& gauge = gauges[index_of(space)];
     const auto raise = [](Usage& part, std::int64_t peak) {
       part.peak_bytes = std::max(part.peak_bytes, Figures::at_least_zero(peak));
     };

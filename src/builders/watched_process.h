@@ -26,7 +26,7 @@ struct WatchedProcess {
   Residency residency;  // At the latest close look.
   std::optional<ResidentParts> highest_resident;
   Growth growth;
-  std::chrono::steady_clock::time_point looked_closely_at;
+  std::chrono::steady_clock::time_point measured_at;
   std::string cgroups;  // /proc/PID/cgroup at that look.
   std::map<Space, std::uint64_t> device_capacity;
 

@@ -13,20 +13,20 @@
 #include "kernel/files.h"
 #include "model/text.h"
 #include "output/output_file.h"
-#include "run/socket.h"
+#include "run/protocol.h"
 
 namespace memwatch::cli {
 namespace {
 
-using ledger::Hello;
+using run::Hello;
 
-// Every member of a run, and `memwatch run`, has the run's page mapped.
+// Every member of a run, and `memwatch run`, has the SharedRun mapped.
 std::string find_run(int pid) {
   if (pid <= 0 || (kill(pid, 0) != 0 && errno == ESRCH))
     throw std::runtime_error(fmt::format("there is no process {}", pid));
   const std::vector mappings = report::read_mappings(pid);
   for (const report::KernelMapping& mapping : mappings) {
-    const std::string prefix = fmt::format("/memfd:{}", ledger::kRunFilePrefix);
+    const std::string prefix = fmt::format("/memfd:{}", run::kRunFilePrefix);
     if (mapping.label.starts_with(prefix))
       return mapping.label.substr(prefix.size(), mapping.label.find(' ') - prefix.size());
   }
@@ -37,17 +37,16 @@ std::string find_run(int pid) {
 }
 
 // Empty when the watcher is gone or refuses.
-std::string ask(const std::string& run_name, Hello::Purpose purpose) {
+std::string ask(const std::string& run_name, Hello::Kind kind) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category());
   const sys::Descriptor reading_end(ends[0]);
   {
     const sys::Descriptor writing_end(ends[1]);
     const sys::Descriptor socket = run::open_socket();
-    const Hello hello{ledger::layout_tag(), {}, purpose, read_options(environ).top};
+    const Hello hello{run::layout_tag(), {}, kind, read_options(environ).top};
     if (run::Address(run_name).call(SYS_connect, socket) < 0 ||
-        !ledger::send_message(socket.get(), std::as_bytes(std::span(&hello, 1)),
-                              writing_end.get())) {
+        !run::send_message(socket.get(), std::as_bytes(std::span(&hello, 1)), writing_end.get())) {
       return {};
     }
   }
@@ -70,8 +69,8 @@ std::string ask(const std::string& run_name, Hello::Purpose purpose) {
 
 }  // namespace
 
-std::string ask_for_report(int pid, bool as_json) {
-  std::string answer = ask(find_run(pid), as_json ? Hello::kAskJson : Hello::kAskSummary);
+std::string ask_for_report(int pid) {
+  std::string answer = ask(find_run(pid), Hello::kAskReport);
   if (answer.empty()) no_answer(pid);
   return answer;
 }
@@ -83,8 +82,8 @@ int show_top(int pid, double interval_seconds, std::uint64_t frames) {
   for (std::uint64_t shown = 0;;) {
     const std::string answer = ask(run_name, Hello::kAskHolders);
     if (answer.empty() && shown == 0) no_answer(pid);
-    write_all(STDOUT_FILENO, answer.empty() ? "memwatch: the run has ended\n"
-                                            : std::string(clear_screen) + answer);
+    watcher::write_all(STDOUT_FILENO, answer.empty() ? "memwatch: the run has ended\n"
+                                                     : std::string(clear_screen) + answer);
     if (answer.empty() || ++shown == frames) return 0;
     std::this_thread::sleep_for(std::chrono::duration<double>(interval_seconds));
   }

@@ -40,7 +40,8 @@ int show_diff(const std::string& old_path, const std::string& new_path, bool as_
   for (const Side* side : {&old_side, &new_side}) {
     if (!side->caveat.empty()) diff.notes.push_back(side->caveat);
   }
-  write_all(STDOUT_FILENO, as_json ? diff_json(diff) : diff_text(diff, read_options(environ)));
+  watcher::write_all(STDOUT_FILENO,
+                     as_json ? diff_json(diff) : diff_text(diff, read_options(environ)));
   return 0;
 }
 

@@ -14,7 +14,7 @@ int merge_reports(const std::vector<std::string>& paths, bool as_json) {
   JobBuilder builder(options);
   for (const std::string& path : paths) builder.add_file(path);
   const Job job = builder.finish();
-  write_all(STDOUT_FILENO, as_json ? job_json(job) : job_text(job, options));
+  watcher::write_all(STDOUT_FILENO, as_json ? job_json(job) : job_text(job, options));
   return std::ranges::count(job.left_out, LeftOut::kUnreadable, &LeftOut::reason) == 0 ? 0 : 1;
 }
 

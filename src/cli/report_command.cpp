@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "cli/commands.h"
+#include "findings/summary.h"
 #include "formats/json/json.h"
 #include "formats/json/load_report.h"
 #include "model/text.h"
@@ -16,6 +17,7 @@ namespace memwatch::cli {
 namespace {
 
 using namespace report;
+using namespace watcher;
 namespace fs = std::filesystem;
 
 std::string_view usual_format_of(const fs::path& file) {
@@ -27,13 +29,15 @@ std::string_view usual_format_of(const fs::path& file) {
 }
 
 std::string rendered(const std::string& source, const Format& format) {
-  const Options options = read_options(environ);
+  Options options = read_options(environ);
   const auto pid = parse_count(source);
   if (!pid || *pid > INT32_MAX || fs::exists(source))
     return format.render(load_report(source), options);
-  const bool as_text = format.name == "text";
-  const std::string answer = ask_for_report(static_cast<int>(*pid), !as_text);
-  return as_text ? answer : format.render(read_report(answer), options);
+  const Report report = read_report(ask_for_report(static_cast<int>(*pid)));
+  if (format.name != "text") return format.render(report, options);
+  // The run has printed its diagnoses already, and a reader who asks wants every row.
+  options.top_is_set = true;
+  return summary_text(report, options);
 }
 
 }  // namespace
@@ -52,7 +56,7 @@ int show_report(const std::string& source, const std::string& format_name,
     throw std::runtime_error(printable(output) + " is the report itself; name another file");
   const std::string contents = rendered(source, format);
   try {
-    ReportFile(fs::absolute(output), mode_of(format)).write(contents);
+    OutputFile(fs::absolute(output), mode_of(format)).write(contents);
   } catch (const std::system_error& error) {
     throw std::runtime_error(
         fmt::format("cannot write {}: {}", printable(output), error.code().message()));

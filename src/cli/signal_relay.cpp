@@ -43,9 +43,9 @@ bool is_stopped(pid_t pid) {
 // A signal to the process group has reached the command already, and a second one often means "skip
 // the clean-up". Nothing in a signal says where it was sent, but an idle child in the group gets it
 // too. That child also continues this process when the command alone has been continued.
-class Bystander {
+class GroupSignalProbe {
  public:
-  explicit Bystander(pid_t root) {
+  explicit GroupSignalProbe(pid_t root) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()) != 0) return;
     socket_ = sys::Descriptor(ends[0]);
@@ -68,12 +68,12 @@ class Bystander {
     _exit(0);
   }
 
-  ~Bystander() {
+  ~GroupSignalProbe() {
     socket_ = sys::Descriptor();
     if (child_ > 0) waitpid(child_, nullptr, 0);
   }
-  Bystander(const Bystander&) = delete;
-  Bystander& operator=(const Bystander&) = delete;
+  GroupSignalProbe(const GroupSignalProbe&) = delete;
+  GroupSignalProbe& operator=(const GroupSignalProbe&) = delete;
 
   [[nodiscard]] bool also_got(int number) const {
     bool got_it = false;
@@ -107,7 +107,7 @@ class Bystander {
 }  // namespace
 
 int wait_for(pid_t root, const SignalState& signals) {
-  const Bystander bystander(root);
+  const GroupSignalProbe bystander(root);
   for (;;) {
     siginfo_t child{};
     while (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid != 0) {

@@ -13,10 +13,10 @@
 namespace memwatch::cli {
 namespace {
 
-using ledger::WatcherState;
+using run::WatcherState;
 
 // The watcher starts with whatever the program had.
-void settle_in() {
+void reset_inherited_state() {
   // It must outlive a signal sent to the whole job, to report on it.
   sigset_t all;
   sigfillset(&all);
@@ -49,21 +49,21 @@ void hold_for_life(pthread_mutex_t& mutex) {
 }  // namespace
 
 int watch_run(int root_pid) {
-  settle_in();
-  auto root_ledger = report::LedgerFile::adopt(sys::Descriptor(ledger::kRootLedgerDescriptor));
+  reset_inherited_state();
+  auto root_ledger = report::LedgerFile::adopt(sys::Descriptor(run::kRootLedgerDescriptor));
   auto* run = root_ledger == nullptr ? nullptr
-                                     : reinterpret_cast<ledger::RunPage*>(sys::map_shared(
-                                           ledger::kRunPageDescriptor, ledger::kRunPageBytes));
+                                     : reinterpret_cast<run::SharedRun*>(sys::map_shared(
+                                           run::kSharedRunDescriptor, run::kSharedRunBytes));
   if (run == nullptr) throw std::runtime_error("only libmemwatch.so can start the watcher");
-  if (run->layout_tag != ledger::layout_tag()) {
+  if (run->layout_tag != run::layout_tag()) {
     run->watcher_state.store(WatcherState::kGone);
     throw std::runtime_error("this program and libmemwatch.so come from different builds");
   }
   hold_for_life(run->watcher_life);
   run->watcher_state.store(WatcherState::kPrinting);
-  // Never destroyed, as the intake's thread runs until the process ends.
-  static Watcher& watcher = *new Watcher(*run, root_pid, std::move(root_ledger));
-  watcher.run();
+  // Never destroyed, as the listener's thread runs until the process ends.
+  static auto& loop = *new watcher::Watcher(*run, root_pid, std::move(root_ledger));
+  loop.run();
   return EXIT_SUCCESS;
 }
 

@@ -61,8 +61,8 @@ std::size_t find_suspect(const std::vector<RankProfile>& ranks) {
   return std::ranges::max_element(ranks, {}, suspicion) - ranks.begin();
 }
 
-Contrast contrast(std::string space, const RankProfile& suspect, const Profiles& others,
-                  const auto& figure) {
+RankSpread spread_of(std::string space, const RankProfile& suspect, const Profiles& others,
+                     const auto& figure) {
   std::vector<std::uint64_t> values;
   for (const RankProfile* other : others) values.push_back(figure(*other));
   std::ranges::sort(values);
@@ -71,16 +71,16 @@ Contrast contrast(std::string space, const RankProfile& suspect, const Profiles&
 }
 
 void compare_peaks(const RankProfile& suspect, const Profiles& others, Job& job) {
-  for (std::size_t index = 0; index < ledger::kSpaceCount; ++index) {
+  for (std::size_t index = 0; index < kSpaceCount; ++index) {
     const auto space = static_cast<Space>(index);
-    const Contrast peak = contrast(common_space_name(space), suspect, others,
-                                   [&](const RankProfile& rank) { return rank.peak_in(space); });
+    const RankSpread peak = spread_of(common_space_name(space), suspect, others,
+                                      [&](const RankProfile& rank) { return rank.peak_in(space); });
     if (peak.bytes != 0 || peak.highest != 0) job.peaks.push_back(peak);
   }
   Profiles measured = others;
   std::erase_if(measured, [](const RankProfile* rank) { return rank->peak_rss_bytes == 0; });
   if (suspect.peak_rss_bytes == 0 || measured.empty()) return;
-  Contrast& rss = job.peaks.emplace_back(contrast(
+  RankSpread& rss = job.peaks.emplace_back(spread_of(
       "rss", suspect, measured, [](const RankProfile& rank) { return rank.peak_rss_bytes; }));
   rss.is_lower_bound = suspect.peak_rss_is_lower_bound ||
                        std::ranges::any_of(measured, &RankProfile::peak_rss_is_lower_bound);
@@ -92,13 +92,13 @@ void compare_sites(const RankProfile& suspect, const Profiles& others, Job& job)
     if (suspect.failed_space && is_host(*suspect.failed_space) != is_host(site->space)) continue;
     // Tensors are inside the device's segments, and name the lines better.
     if (is_device(site->space) && suspect.peak_in(Space::kFirstCache) != 0) continue;
-    Contrast row = contrast(common_space_name(site->space), suspect, others,
-                            [&](const RankProfile& rank) { return rank.bytes_at(site); });
+    RankSpread row = spread_of(common_space_name(site->space), suspect, others,
+                               [&](const RankProfile& rank) { return rank.bytes_at(site); });
     row.site = site->name;
     if (excess(row.bytes, row.median) > suspect.peak_in(site->space) / 100)
       job.sites.push_back(std::move(row));
   }
-  std::ranges::sort(job.sites, [](const Contrast& left, const Contrast& right) {
+  std::ranges::sort(job.sites, [](const RankSpread& left, const RankSpread& right) {
     return std::tuple(right.bytes - right.median, std::string_view(left.site)) <
            std::tuple(left.bytes - left.median, std::string_view(right.site));
   });

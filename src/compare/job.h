@@ -21,7 +21,7 @@ struct LeftOut {
 };
 
 // One figure in the suspect, and its spread over the other ranks.
-struct Contrast {
+struct RankSpread {
   std::string space;  // Or "rss".
   std::string site;   // Empty for a peak.
   std::uint64_t bytes = 0;
@@ -40,8 +40,8 @@ struct Job {
 
   std::size_t suspect = 0;   // In `ranks`: the heaviest of those with the worst fate.
   std::size_t compared = 0;  // The other ranks that have figures.
-  std::vector<Contrast> peaks;
-  std::vector<Contrast> sites;  // Where the suspect holds more than the median, most first.
+  std::vector<RankSpread> peaks;
+  std::vector<RankSpread> sites;  // Where the suspect holds more than the median, most first.
 };
 
 // Takes one report at a time, and keeps none of them.

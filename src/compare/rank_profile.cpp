@@ -56,8 +56,8 @@ void explain(const Report& report, const Options& options, RankProfile& profile)
 }  // namespace
 
 Space common_space(Space space) {
-  if (ledger::is_cache(space)) return Space::kFirstCache;
-  return ledger::is_device(space) ? Space::kFirstDevice : space;
+  if (is_cache(space)) return Space::kFirstCache;
+  return is_device(space) ? Space::kFirstDevice : space;
 }
 
 std::string common_space_name(Space space) {

@@ -29,7 +29,7 @@ Likeness by_nothing(const SiteFigures& /*site*/) { return {}; }
 // How much of their keys two rows must share.
 enum class Sharing : std::uint8_t { kFunctions, kFiles, kPlace };
 
-struct Round {
+struct MatchPass {
   Likeness (*likeness)(const SiteFigures&);
   Sharing sharing;
   bool needs_equal_numbers = false;  // Of old and new rows, or else none of them are paired.
@@ -43,17 +43,18 @@ struct Round {
   }
 };
 
-constexpr std::array kRounds = {
-    Round{by_all_figures, Sharing::kPlace},     Round{by_all_figures, Sharing::kFiles},
-    Round{by_allocations, Sharing::kPlace},     Round{by_allocations, Sharing::kFiles},
-    Round{by_allocations, Sharing::kFunctions}, Round{by_block_size, Sharing::kPlace},
-    Round{by_block_size, Sharing::kFiles},      Round{by_nothing, Sharing::kFiles, true},
-    Round{by_count, Sharing::kPlace},           Round{by_count, Sharing::kFiles},
-    Round{by_nothing, Sharing::kPlace},
+constexpr std::array kPasses = {
+    MatchPass{by_all_figures, Sharing::kPlace},     MatchPass{by_all_figures, Sharing::kFiles},
+    MatchPass{by_allocations, Sharing::kPlace},     MatchPass{by_allocations, Sharing::kFiles},
+    MatchPass{by_allocations, Sharing::kFunctions}, MatchPass{by_block_size, Sharing::kPlace},
+    MatchPass{by_block_size, Sharing::kFiles},      MatchPass{by_nothing, Sharing::kFiles, true},
+    MatchPass{by_count, Sharing::kPlace},           MatchPass{by_count, Sharing::kFiles},
+    MatchPass{by_nothing, Sharing::kPlace},
 };
 
 // Pairs rows with equal signatures, in the order of their lines, and leaves the others.
-void play(const Round& round, Rows& old_rows, Rows& new_rows, std::vector<SiteChange>& pairs) {
+void match_pass(const MatchPass& round, Rows& old_rows, Rows& new_rows,
+                std::vector<SiteChange>& pairs) {
   const auto signature = [&](const Row* row) { return round.signature(row); };
   for (Rows* rows : {&old_rows, &new_rows})
     std::ranges::sort(*rows, {}, [&](const Row* row) { return std::pair(signature(row), row); });
@@ -96,7 +97,7 @@ std::vector<SiteChange> site_changes(const Profile& old_profile, const Profile& 
   Rows old_rows = rows_of(old_profile);
   Rows new_rows = rows_of(new_profile);
   std::vector<SiteChange> changes;
-  for (const Round& round : kRounds) play(round, old_rows, new_rows, changes);
+  for (const MatchPass& round : kPasses) match_pass(round, old_rows, new_rows, changes);
   for (const Row* row : new_rows) changes.push_back({nullptr, row});
   for (const Row* row : old_rows) changes.push_back({row, nullptr});
   std::erase_if(changes, [](const SiteChange& change) {

@@ -32,7 +32,7 @@ Diagnosis diagnose_rehearsal(const FailureFacts& facts) {
 
 Diagnosis diagnose(const FailureFacts& facts) {
   if (is_rehearsal(facts)) return diagnose_rehearsal(facts);
-  return ledger::is_cuda(facts.space) ? diagnose_device(facts) : diagnose_host(facts);
+  return is_cuda(facts.space) ? diagnose_device(facts) : diagnose_host(facts);
 }
 
 }  // namespace memwatch::report

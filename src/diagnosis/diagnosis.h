@@ -15,7 +15,7 @@ struct FailureFacts {
   int error_code = 0;            // An errno on the host, or CUDA's number.
   std::uint64_t live_bytes = 0;  // In that space.
   bool glibc_malloc = true;
-  InsideFigures inside;
+  InProcessFigures inside;
   SystemFacts system;
   std::map<Space, SpaceUsage> memory;
   std::string call;

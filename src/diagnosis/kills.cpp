@@ -7,10 +7,8 @@
 #include "model/failure.h"
 #include "model/text.h"
 
-namespace memwatch::cli {
+namespace memwatch::report {
 namespace {
-
-using namespace report;
 
 void explain_oom_kill(Alarm& alarm) {
   alarm.end = {End::kOomKill, SIGKILL};
@@ -51,16 +49,16 @@ SharedMemoryUse SharedMemoryUse::read() {
   return {figures.f_blocks * figures.f_frsize, figures.f_bavail * figures.f_frsize};
 }
 
-Alarm explain_kill(End end, const OomWitness::Testimony& testimony, SharedMemoryUse shared_memory) {
+Alarm explain_kill(End end, const OomCounters::Testimony& evidence, SharedMemoryUse shared_memory) {
   Alarm alarm;
   alarm.kind = Alarm::kKill;
   alarm.end = end;
-  alarm.limit = testimony.limit;
-  if (testimony.by_oom_killer) {
+  alarm.limit = evidence.limit;
+  if (evidence.by_oom_killer) {
     explain_oom_kill(alarm);
   } else if (end.number == SIGKILL) {
     alarm.cause = {
-        testimony.has_counter
+        evidence.has_counter
             ? "no evidence of an OOM kill: the kernel's count of them did not rise"
             : "no evidence of an OOM kill: the kernel's count of them cannot be read here"};
     alarm.next = "look for a timeout, a cancelled job, kill -9, or a daemon such as systemd-oomd";
@@ -72,4 +70,4 @@ Alarm explain_kill(End end, const OomWitness::Testimony& testimony, SharedMemory
   return alarm;
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::report

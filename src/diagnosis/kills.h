@@ -7,7 +7,7 @@
 #include "kernel/oom_counters.h"
 #include "model/alarm.h"
 
-namespace memwatch::cli {
+namespace memwatch::report {
 
 // How full /dev/shm is. A victim's files may go with it, so earlier looks count too.
 struct SharedMemoryUse {
@@ -19,7 +19,6 @@ struct SharedMemoryUse {
 };
 
 // Sets the end, limit, verdict, cause and, where no holder is to blame, the next step.
-report::Alarm explain_kill(report::End end, const OomWitness::Testimony& testimony,
-                           SharedMemoryUse shared_memory);
+Alarm explain_kill(End end, const OomCounters::Testimony& evidence, SharedMemoryUse shared_memory);
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::report

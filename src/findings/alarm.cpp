@@ -54,7 +54,7 @@ std::string holder_row(const Alarm& alarm, const Holder& holder, bool name_progr
   std::string resident;
   std::vector<std::string> remarks;
   if (alarm.counts_resident_pages()) {
-    const bool on_host = ledger::is_host(holder.site.space);
+    const bool on_host = is_host(holder.site.space);
     resident = fmt::format("{:>10}", !on_host    ? "-"
                                      : unchecked ? "?"
                                                  : size_text(figures.resident_bytes));

@@ -90,7 +90,7 @@ std::string sites_table(const Diff& diff, Space space, const Options& options) {
 
 std::string diff_text(const Diff& diff, const Options& options) {
   std::string out = headline(diff) + totals_table(diff);
-  for (std::size_t space = 0; space < ledger::kSpaceCount; ++space)
+  for (std::size_t space = 0; space < kSpaceCount; ++space)
     out += sites_table(diff, static_cast<Space>(space), options);
   for (const std::string& note : diff.notes) out += labelled("note", printable(note));
   return out;

@@ -17,7 +17,7 @@ constexpr std::size_t kPinsShown = 3;
 
 std::string headline(const Process& process, const Event& event, const ledger::Error& error) {
   TextBuffer<512> line;
-  ledger::write_headline(line, process.name, process.pid, event.call, event.request, error);
+  run::write_headline(line, process.name, process.pid, event.call, event.request, error);
   return std::string(line.view()) + '\n' +
          (process.rank ? labelled("rank", std::to_string(*process.rank)) : "");
 }
@@ -60,7 +60,7 @@ std::string totals_lines(const Failure& failure) {
             size_text(usage.all.peak_bytes)));
   }
   if (pieces.empty()) return {};
-  if (ledger::is_cuda(failure.space) && !failure.memory.contains(failure.space))
+  if (is_cuda(failure.space) && !failure.memory.contains(failure.space))
     pieces.push_back(fmt::format("nothing allocated on {};", to_text(failure.space)));
   if (failure.rss_bytes != 0)
     pieces.push_back(fmt::format("RSS {};", size_text(failure.rss_bytes)));

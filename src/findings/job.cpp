@@ -64,7 +64,7 @@ std::string peak_table(const Job& job, std::string_view suspect) {
     return fmt::format("  {:<10}{:>10}{:>16}{:>11}{:>11}\n", label, cells...);
   };
   std::string out = '\n' + row("peak", suspect, "others' median", "lowest", "highest");
-  for (const Contrast& peak : job.peaks) {
+  for (const RankSpread& peak : job.peaks) {
     const auto cell = [&](std::uint64_t bytes) {
       return size_text(bytes) + (peak.is_lower_bound ? "+" : "");
     };
@@ -80,7 +80,7 @@ std::string site_table(const Job& job, std::string_view suspect, const Options& 
                         fmt::format("none holds notably more in {} than in the others", suspect));
   const auto columns = [](auto&&... cells) { return fmt::format("{:>10}{:>12}{:>16}", cells...); };
   std::string out;
-  for (const Contrast& site : job.sites | std::views::take(options.top)) {
+  for (const RankSpread& site : job.sites | std::views::take(options.top)) {
     const std::uint64_t more = site.bytes - site.median;
     if (more < options.min_bytes) break;
     out += table_row(columns('+' + size_text(more), size_text(site.bytes), size_text(site.median)),

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/rank.h"
 #include "formats/text/text.h"
 #include "model/text.h"
-#include "watcher/run_ranks.h"
 
 namespace memwatch::report {
 

@@ -32,11 +32,11 @@ std::vector<const Frame*> frames_of(const Site& site, Frames which) {
     frames.push_back(&kManyCallers);
   } else if (which == Frames::kAll) {
     for (const auto& frame : stack) frames.push_back(frame.get());
-  } else if (const auto telling = telling_frames(stack); which == Frames::kTelling) {
+  } else if (const auto telling = shown_frames(stack); which == Frames::kShown) {
     take(telling);
   } else if (!telling.empty()) {
     for (std::size_t index = telling.front(); index < stack.size(); ++index) {
-      if (!stack[index]->plumbing || std::ranges::binary_search(telling, index))
+      if (!stack[index]->passes_through || std::ranges::binary_search(telling, index))
         frames.push_back(stack[index].get());
     }
   }

@@ -11,8 +11,9 @@
 namespace memwatch::report {
 
 enum class Frames : std::uint8_t {
-  kTelling,     // Those of a diagnosis's "at" line.
-  kNoPlumbing,  // Without operator new, std:: and the like, or the insides of a PyTorch operator.
+  kShown,          // Those of a diagnosis's "at" line.
+  kNoPassThrough,  // Without operator new, std:: and the like, or the insides of a PyTorch
+                   // operator.
   kAll,
 };
 

@@ -97,9 +97,9 @@ std::string usage_lines(const Report& report) {
       continue;
     }
     TextBuffer<512> text;
-    if (rows.empty()) ledger::write_usage_heading(text, live_title);
+    if (rows.empty()) run::write_usage_heading(text, live_title);
     const bool split = space == Space::kHeap || std::ranges::count(in_detail, space) != 0;
-    (split ? ledger::write_usage_rows : ledger::write_usage_total)(text, to_text(space), usage);
+    (split ? run::write_usage_rows : run::write_usage_total)(text, to_text(space), usage);
     rows += text.view();
   }
   if (report.sample_bytes != 0) {

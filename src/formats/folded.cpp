@@ -33,7 +33,7 @@ std::string folded_text(const Report& report) {
     for (const Site& site : report.processes[index].sites) {
       if (site.figures.bytes_at_peak == 0) continue;
       std::string line = to_text(site.space) + ';' + process;
-      const std::vector<const Frame*> frames = frames_of(site, Frames::kNoPlumbing);
+      const std::vector<const Frame*> frames = frames_of(site, Frames::kNoPassThrough);
       for (const Frame* frame : frames | std::views::reverse) {
         const auto [name, is_new] = names.try_emplace(frame);
         if (is_new) name->second = folded_name(frame_name(*frame));

@@ -190,7 +190,7 @@ class ProfileWriter {
       return std::min<std::uint64_t>(measure.of(site.figures), INT64_MAX);
     });
     std::vector<std::uint64_t> locations;
-    for (const Frame* frame : frames_of(site, Frames::kNoPlumbing))
+    for (const Frame* frame : frames_of(site, Frames::kNoPassThrough))
       locations.push_back(location_id(frame));
     const std::int64_t key = string_id("process");
     const std::int64_t name = string_id(process);

@@ -11,9 +11,9 @@
 namespace memwatch::hooks {
 namespace {
 
-memwatch_totals totals_of(ledger::Space space) {
+memwatch_totals totals_of(Space space) {
   const ledger::Writer& writer = capture::lasting.writer;
-  const ledger::Gauge& gauge = writer.header()->gauges[ledger::index_of(space)];
+  const ledger::Gauge& gauge = writer.header()->gauges[index_of(space)];
   const ledger::Usage usage = run::sum_space(writer, space).usage(gauge).all;
   std::uint64_t failures = 0;
   run::for_each_own<ledger::EventRecord>(writer, [&](const auto& event, auto /*tail*/) {
@@ -35,8 +35,8 @@ MEMWATCH_EXPORT memwatch_mark_function exported_mark asm("memwatch_mark");
 
 int memwatch_read_totals(const char* space_name, memwatch_totals* totals, size_t size) {
   if (space_name == nullptr || totals == nullptr || !capture::ensure_started()) return 0;
-  for (std::size_t index = 0; index < ledger::kSpaceCount; ++index) {
-    const auto space = static_cast<ledger::Space>(index);
+  for (std::size_t index = 0; index < kSpaceCount; ++index) {
+    const auto space = static_cast<Space>(index);
     TextBuffer<16> name;
     if ((name << space).view() != space_name) continue;
     const memwatch_totals found = totals_of(space);

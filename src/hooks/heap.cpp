@@ -16,7 +16,6 @@ namespace {
 
 using capture::Call;
 using ledger::Request;
-using ledger::Space;
 using std::size_t;
 
 constinit Next<void*(size_t, size_t)> next_calloc("calloc");

@@ -17,7 +17,6 @@ namespace {
 
 using capture::Call;
 using capture::MappingChange;
-using ledger::Space;
 using std::size_t;
 
 constinit Next<void*(void*, size_t, int, int, int, off_t)> next_mmap("mmap");

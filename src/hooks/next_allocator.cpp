@@ -37,11 +37,11 @@ ledger::Error describe(int error) {
 
 }  // namespace
 
-void report_host_failure(capture::Call call, ledger::Space space, const ledger::Request& request,
+void report_host_failure(capture::Call call, Space space, const ledger::Request& request,
                          int error) {
   // mmap may be called from a signal handler that has interrupted malloc.
   capture::record_failure(call, space, request, describe(error),
-                          space == ledger::Space::kHeap ? find_malloc_facts : nullptr);
+                          space == Space::kHeap ? find_malloc_facts : nullptr);
 }
 
 }  // namespace memwatch::hooks

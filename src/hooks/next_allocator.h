@@ -64,11 +64,11 @@ inline constinit Next<int(void**, std::size_t, std::size_t)> next_posix_memalign
 }
 
 // `error` is ENOMEM, EINVAL, EAGAIN or EPERM.
-void report_host_failure(capture::Call call, ledger::Space space, const ledger::Request& request,
+void report_host_failure(capture::Call call, Space space, const ledger::Request& request,
                          int error);
 
 inline void report_heap_failure(capture::Call call, const ledger::Request& request, int error) {
-  report_host_failure(call, ledger::Space::kHeap, request, error);
+  report_host_failure(call, Space::kHeap, request, error);
 }
 
 }  // namespace memwatch::hooks

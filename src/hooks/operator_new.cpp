@@ -109,7 +109,7 @@ template <class... Extra>
   Definition real = capture::find_next(form.name);
   if (!real) real = capture::find_for_caller(form.name, call.caller());
   // An allocator's own operator would not come back to malloc, and so would pass the limit by.
-  if (capture::was_refused(ledger::Space::kHeap)) {
+  if (capture::was_refused(Space::kHeap)) {
     const Definition runtime = capture::find_next(kRuntimeOnly);
     if (runtime) real = capture::find_in(*runtime.object, form.name);
   }
@@ -118,8 +118,8 @@ template <class... Extra>
   if (block == nullptr) return nullptr;
 
   // A new-handler made room. The runtime's call of malloc was counted; jemalloc's was not.
-  const capture::Block counted = capture::take_block(ledger::Space::kHeap, block);
-  capture::restore_block(ledger::Space::kHeap, block, counted);
+  const capture::Block counted = capture::take_block(Space::kHeap, block);
+  capture::restore_block(Space::kHeap, block, counted);
   if (!counted) capture::record_heap_block(call, block, size);
   return block;
 }

@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "kernel/files.h"
-#include "watcher/symbol_worker.h"
 
-namespace memwatch::cli {
+namespace memwatch::report {
 namespace {
 
-using namespace report;
 using std::chrono::steady_clock;
 
 // A victim's end is seen only once its memory has been taken apart, which can take seconds.
@@ -27,7 +25,7 @@ Limit read_machine_limit() {
 
 }  // namespace
 
-void OomWitness::Counter::update() {
+void OomCounters::Counter::update() {
   std::optional<std::uint64_t> now = cgroup ? cgroup->oom_kills() : std::nullopt;
   // The machine's count includes other containers', so it serves only where there is no better.
   if (!now && (!kills || by_machine)) {
@@ -43,21 +41,21 @@ void OomWitness::Counter::update() {
   kills = now;
 }
 
-OomWitness::OomWitness()
+OomCounters::OomCounters()
     : mounts_(read_file("/proc/self/mountinfo")),
       own_membership_(read_file("/proc/self/cgroup")),
       machine_(read_machine_limit()) {
   follow(own_membership_);
 }
 
-void OomWitness::follow(const std::string& membership) {
+void OomCounters::follow(const std::string& membership) {
   if (counters_.size() == kMostCgroups || counters_.contains(membership)) return;
   Counter& counter = counters_[membership];
   counter.cgroup = Cgroup::locate(membership, mounts_);
   counter.update();
 }
 
-std::vector<Limit> OomWitness::look() {
+std::vector<Limit> OomCounters::sample() {
   machine_ = read_machine_limit();
   std::vector<Limit> limits;
   if (machine_.bytes != 0) limits.push_back(machine_);
@@ -76,24 +74,25 @@ std::vector<Limit> OomWitness::look() {
   return limits;
 }
 
-OomWitness::Testimony OomWitness::testify(const std::string& membership,
-                                          steady_clock::time_point started) {
+OomCounters::Testimony OomCounters::attribute_kill(const std::string& membership,
+                                                   steady_clock::time_point started,
+                                                   std::uint64_t helper_kills) {
   Counter& counter = counters_.at(
       counters_.contains(membership) && !membership.empty() ? membership : own_membership_);
   counter.update();
   // The watcher's own helpers are the OOM killer's first choice.
   Counter& own = counters_.at(own_membership_);
   own.update();
-  own.unclaimed = excess(own.unclaimed, take_helper_kills());
-  Testimony testimony{counter.kills.has_value(),
-                      counter.unclaimed != 0 && started <= counter.rose_at, std::nullopt};
-  if (!testimony.by_oom_killer) return testimony;
+  own.unclaimed = excess(own.unclaimed, helper_kills);
+  Testimony evidence{counter.kills.has_value(),
+                     counter.unclaimed != 0 && started <= counter.rose_at, std::nullopt};
+  if (!evidence.by_oom_killer) return evidence;
   --counter.unclaimed;
-  if (counter.cgroup) testimony.limit = counter.cgroup->limit_reached(machine_.bytes);
+  if (counter.cgroup) evidence.limit = counter.cgroup->limit_reached(machine_.bytes);
   // Otherwise it was the machine, or the limit of a cgroup that cannot be seen from here.
-  if (!testimony.limit && steady_clock::now() - machine_full_at_ < kTimeToDie)
-    testimony.limit = machine_when_full_;
-  return testimony;
+  if (!evidence.limit && steady_clock::now() - machine_full_at_ < kTimeToDie)
+    evidence.limit = machine_when_full_;
+  return evidence;
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::report

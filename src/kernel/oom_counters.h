@@ -10,31 +10,33 @@
 
 #include "kernel/cgroup.h"
 
-namespace memwatch::cli {
+namespace memwatch::report {
 
-class OomWitness {
+class OomCounters {
  public:
   // Starts with the watcher's own cgroup, which is where the run started.
-  OomWitness();
+  OomCounters();
 
   // `membership` is a process's /proc/PID/cgroup.
   void follow(const std::string& membership);
 
   // Reads the counts, and returns the machine's limit and then those of the cgroups.
-  std::vector<report::Limit> look();
+  std::vector<Limit> sample();
 
   struct Testimony {
     bool has_counter = false;
     bool by_oom_killer = false;
-    std::optional<report::Limit> limit;  // The one that was reached, if that is known.
+    std::optional<Limit> limit;  // The one that was reached, if that is known.
   };
   // For a process that SIGKILL has just ended. The counts name no process, so each recent rise is
   // given to one victim that had started by then.
-  Testimony testify(const std::string& membership, std::chrono::steady_clock::time_point started);
+  Testimony attribute_kill(const std::string& membership,
+                           std::chrono::steady_clock::time_point started,
+                           std::uint64_t helper_kills);
 
  private:
   struct Counter {
-    std::optional<report::Cgroup> cgroup;
+    std::optional<Cgroup> cgroup;
     std::optional<std::uint64_t> kills;
     bool by_machine = false;
     std::uint64_t unclaimed = 0;
@@ -46,10 +48,10 @@ class OomWitness {
   std::string mounts_;
   std::string own_membership_;
   std::map<std::string, Counter> counters_;
-  report::Limit machine_;
+  Limit machine_;
   // A victim's memory is free again before its end is seen.
-  report::Limit machine_when_full_;
+  Limit machine_when_full_;
   std::chrono::steady_clock::time_point machine_full_at_;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::report

@@ -10,10 +10,8 @@
 #include "kernel/files.h"
 #include "model/text.h"
 
-namespace memwatch::cli {
+namespace memwatch::report {
 namespace {
-
-using report::End;
 
 // The first version of struct pidfd_info, from linux/pidfd.h.
 struct PidfdInfo {
@@ -33,12 +31,12 @@ std::optional<int> collected_status(int pidfd) {
 
 // In /proc/PID/stat, the state follows the bracketed name and the status is the last field.
 std::optional<int> zombie_status(int pid) {
-  const std::string stat = report::read_process_file(pid, "stat");
+  const std::string stat = read_process_file(pid, "stat");
   const std::size_t name_end = stat.rfind(')');
   if (name_end == std::string::npos || !stat.substr(name_end).starts_with(") Z"))
     return std::nullopt;
   // A first thread that ended before the others is a zombie too.
-  const std::vector words = report::split(std::string_view(stat).substr(name_end + 1), ' ');
+  const std::vector words = split(std::string_view(stat).substr(name_end + 1), ' ');
   constexpr std::size_t kThreadCount = 17;
   if (words.size() <= kThreadCount || words[kThreadCount] != "1") return std::nullopt;
   return static_cast<int>(parse_count(words.back()).value_or(0));
@@ -62,4 +60,4 @@ End ProcessHandle::end() const {
   return End::from_status(*status);
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::report

@@ -4,7 +4,7 @@
 #include "base/system.h"
 #include "model/report.h"
 
-namespace memwatch::cli {
+namespace memwatch::report {
 
 // For a process with no descriptor to wait on.
 bool has_ended(int pid);
@@ -18,11 +18,11 @@ class ProcessHandle {
   [[nodiscard]] int descriptor() const { return pidfd_.get(); }
 
   // Call at once. Before Linux 6.15 only a zombie has a status, until its parent collects it.
-  [[nodiscard]] report::End end() const;
+  [[nodiscard]] End end() const;
 
  private:
   int pid_;
   sys::Descriptor pidfd_;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::report

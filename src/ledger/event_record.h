@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <string_view>
 
 #include "ledger/device_record.h"
 #include "ledger/layout.h"
@@ -22,6 +23,12 @@ struct Request {
   }
   [[nodiscard]] std::uint64_t bytes() const { return overflows() ? UINT64_MAX : size * count; }
   [[nodiscard]] bool is_negative() const { return static_cast<std::int64_t>(bytes()) < 0; }
+};
+
+struct Error {
+  int code = 0;
+  std::string_view name;
+  std::string_view text;
 };
 
 // What a failed call wanted memory for. Only CUDA has other purposes than a block.

@@ -112,7 +112,7 @@ static_assert(sizeof(Header) <= kPageSize);
 
 enum class RecordKind : std::uint16_t {
   kNone,
-  kRow,
+  kCounters,
   kSite,
   kModule,
   kEvent,
@@ -170,8 +170,8 @@ using Stack = std::span<const Frame>;  // Innermost first.
 
 // One thread's counts for the small or the large blocks of one site. A block may be freed by
 // another thread than the one that made it, so only the sum over threads is meaningful.
-struct Row {
-  static constexpr RecordKind kKind = RecordKind::kRow;
+struct Counters {
+  static constexpr RecordKind kKind = RecordKind::kCounters;
   static constexpr std::uint64_t kCountUnits = 1024;
   RecordHeader header;
   std::uint32_t site : kSiteBits;
@@ -195,7 +195,7 @@ struct Row {
     return static_cast<std::int64_t>(allocated_bytes.get() - freed_bytes.get());
   }
 };
-static_assert(sizeof(Row) == arch::kCacheLine);
+static_assert(sizeof(Counters) == arch::kCacheLine);
 
 // Followed by `depth` frames.
 struct alignas(Frame) SiteRecord {

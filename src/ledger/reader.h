@@ -57,7 +57,7 @@ struct Figures {
   std::uint64_t at_stamp = 0;  // Wraps below zero until every thread's row is in.
   bool estimated = false;
 
-  void add(const Row& row, const Gauge& gauge) {
+  void add(const Counters& row, const Gauge& gauge) {
     allocated_bytes += row.allocated_bytes.get();
     freed_bytes += row.freed_bytes.get();
     allocations += row.blocks_in(row.allocations.get());
@@ -113,7 +113,9 @@ struct SpaceUsage {
 // Sums the rows of one space.
 class SpaceSum {
  public:
-  void add(const Row& row, const Gauge& gauge) { (row.large ? large_ : small_).add(row, gauge); }
+  void add(const Counters& row, const Gauge& gauge) {
+    (row.large ? large_ : small_).add(row, gauge);
+  }
 
   [[nodiscard]] SpaceUsage usage(const Gauge& gauge) const {
     return {usage_of(all(), gauge.peak.get()), usage_of(large_, gauge.large_peak.get()),

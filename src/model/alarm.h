@@ -30,7 +30,7 @@ struct Limit {
   }
   // Only touched pages count against these.
   [[nodiscard]] bool counts_resident_pages() const {
-    return ledger::is_host(space) && kind != kAddressSpace && kind != kData;
+    return is_host(space) && kind != kAddressSpace && kind != kData;
   }
 };
 

@@ -15,14 +15,14 @@ struct Frame {
   std::string path;  // Of the source file.
   int line = 0;
   std::string module;
-  std::uint64_t offset = 0;  // Of the call, in the module's file.
-  bool inlined = false;      // Into the next frame.
-  bool python = false;       // Has no module or offset.
-  bool plumbing = false;     // Passes allocations on for others; see is_plumbing.
-  bool interpreter = false;  // Native code of the Python whose frames the stack has.
-  std::string operation;     // See operation_of.
-  ledger::Origin origin{};   // Of a Python frame.
-  std::string imports;       // The top-level package, in the Python frame that begins its import.
+  std::uint64_t offset = 0;     // Of the call, in the module's file.
+  bool inlined = false;         // Into the next frame.
+  bool python = false;          // Has no module or offset.
+  bool passes_through = false;  // Passes allocations on for others; see is_pass_through.
+  bool interpreter = false;     // Native code of the Python whose frames the stack has.
+  std::string operation;        // See operation_of.
+  ledger::Origin origin{};      // Of a Python frame.
+  std::string imports;  // The top-level package, in the Python frame that begins its import.
 };
 
 // Innermost first. Stacks share their frames.

@@ -9,7 +9,6 @@
 namespace memwatch::report {
 
 using ledger::Figures;
-using ledger::Space;
 using ledger::SpaceUsage;
 using ledger::Usage;
 

@@ -77,14 +77,14 @@ std::string native_text(const Stack& stack, std::size_t width) {
 
 // Of a library's Python frames only the innermost, and the one that the user called. Of native
 // frames, the operator or the innermost few, and any with source lines.
-std::vector<std::size_t> telling_python_frames(const Stack& stack, const PythonName& name) {
+std::vector<std::size_t> shown_python_frames(const Stack& stack, const PythonName& name) {
   const std::size_t innermost = find_from(stack, 0, &Frame::python);
   const auto operation = find_operation(stack, innermost);
   std::vector<std::size_t> shown;
   for (std::size_t index = 0; index < stack.size(); ++index) {
     const Frame& frame = *stack[index];
-    const bool is_inner_native =
-        index < innermost && !operation && matters(frame) && shown.size() < kInnerNativeFrames;
+    const bool is_inner_native = index < innermost && !operation && does_own_work(frame) &&
+                                 shown.size() < kInnerNativeFrames;
     const bool tells = frame.python
                            ? frame.origin <= ledger::Origin::kPathless || index == innermost ||
                                  index == name.called || index == name.lead
@@ -108,7 +108,7 @@ std::vector<std::size_t> naming_frames(const Stack& stack) {
   if (stack.empty()) return {};
   if (const auto name = python_name(stack)) return {name->lead};
   const std::size_t own = find_from(stack, 0, has_own_line);
-  std::size_t lead = find_from(stack, 0, matters);
+  std::size_t lead = find_from(stack, 0, does_own_work);
   if (const auto operation = find_operation(stack, own)) {
     lead = *operation;
   } else if (lead == stack.size()) {
@@ -119,7 +119,7 @@ std::vector<std::size_t> naming_frames(const Stack& stack) {
     // In a stripped file, the nearest exported function says more than an address.
     const std::string& module = stack[lead]->module;
     const std::size_t named = find_from(stack, lead, [&](const Frame& frame) {
-      return matters(frame) && (!frame.function.empty() || frame.module != module);
+      return does_own_work(frame) && (!frame.function.empty() || frame.module != module);
     });
     if (named < own && stack[named]->module == module) lead = named;
   }
@@ -129,7 +129,7 @@ std::vector<std::size_t> naming_frames(const Stack& stack) {
   // An address alone is probably some wrapper of malloc, and would put everything in one row.
   std::vector chosen = {lead};
   while (stack[chosen.back()]->function.empty() && chosen.size() < kNamelessFrames) {
-    const std::size_t next = find_from(stack, chosen.back() + 1, matters);
+    const std::size_t next = find_from(stack, chosen.back() + 1, does_own_work);
     if (next == stack.size()) break;
     chosen.push_back(next);
   }
@@ -139,7 +139,7 @@ std::vector<std::size_t> naming_frames(const Stack& stack) {
 std::string call_site_name(const Stack& stack, std::size_t width) {
   if (stack.empty()) return "small sites, not told apart";
   if (const auto name = python_name(stack)) return python_text(stack, *name, width);
-  if (find_from(stack, 0, matters) < stack.size() || find_operation(stack, stack.size())) {
+  if (find_from(stack, 0, does_own_work) < stack.size() || find_operation(stack, stack.size())) {
     return native_text(stack, width);
   }
   const Frame& host = *stack[find_host(stack)];
@@ -147,20 +147,21 @@ std::string call_site_name(const Stack& stack, std::size_t width) {
                           : fmt::format("inside {}", printable(host.module));
 }
 
-std::vector<std::size_t> telling_frames(const Stack& stack) {
-  if (const auto name = python_name(stack)) return telling_python_frames(stack, *name);
-  const bool all_plumbing = find_from(stack, 0, matters) == stack.size();
+std::vector<std::size_t> shown_frames(const Stack& stack) {
+  if (const auto name = python_name(stack)) return shown_python_frames(stack, *name);
+  const bool all_pass_through = find_from(stack, 0, does_own_work) == stack.size();
   const auto operation = find_operation(stack, find_from(stack, 0, has_own_line));
   std::vector<std::size_t> shown;
   for (std::size_t index = operation.value_or(0); index < stack.size(); ++index) {
-    if (all_plumbing || index == operation || matters(*stack[index])) shown.push_back(index);
+    if (all_pass_through || index == operation || does_own_work(*stack[index]))
+      shown.push_back(index);
   }
   return shown;
 }
 
 std::vector<std::string> stack_pieces(const Stack& stack) {
   std::vector<std::string> pieces;
-  for (const std::size_t index : telling_frames(stack)) {
+  for (const std::size_t index : shown_frames(stack)) {
     const Frame& frame = *stack[index];
     std::string piece =
         (pieces.empty() ? "" : "< ") +
@@ -180,8 +181,8 @@ bool is_same_calling_code(const Stack& left, const Stack& right) {
            left[left_name->lead]->function == right[right_name->lead]->function &&
            left[left_name->lead]->path == right[right_name->lead]->path;
   }
-  const std::size_t left_lead = find_from(left, 0, matters);
-  const std::size_t right_lead = find_from(right, 0, matters);
+  const std::size_t left_lead = find_from(left, 0, does_own_work);
+  const std::size_t right_lead = find_from(right, 0, does_own_work);
   if (left_lead == left.size() || right_lead == right.size()) return false;
   const Frame& one = *left[left_lead];
   const Frame& other = *right[right_lead];

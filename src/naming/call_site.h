@@ -22,7 +22,7 @@ std::vector<std::size_t> naming_frames(const Stack& stack);
 std::string call_site_name(const Stack& stack, std::size_t width = SIZE_MAX);
 
 // The indexes of the frames that a reader wants to see, innermost first.
-std::vector<std::size_t> telling_frames(const Stack& stack);
+std::vector<std::size_t> shown_frames(const Stack& stack);
 
 // The stack as a reader wants it, innermost first: "a (a.c:1)", "< b (b.c:2)" and so on.
 std::vector<std::string> stack_pieces(const Stack& stack);

@@ -71,7 +71,7 @@ bool is_runtime_module(std::string_view module) {
 }
 
 void classify(Frame& frame) {
-  frame.plumbing = is_plumbing(frame);
+  frame.passes_through = is_pass_through(frame);
   frame.operation = operation_of(frame.function);
   if (frame.python) frame.origin = ledger::origin_of(frame.path);
 }
@@ -87,7 +87,7 @@ bool is_interpreter_code(const Frame& frame) {
   return contains_any(frame.path, {"/Python/", "/Objects/", "/Modules/", "/Parser/", "/Include/"});
 }
 
-bool is_plumbing(const Frame& frame) {
+bool is_pass_through(const Frame& frame) {
   if (frame.python) return false;
   return frame.interpreter || is_runtime_module(frame.module) || is_known_wrapper(frame.function) ||
          contains_any(frame.path, {"/include/c++/", "/include/ATen/", "/include/c10/",

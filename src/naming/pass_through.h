@@ -18,7 +18,7 @@ bool is_python_runtime(const ModuleFile& module);
 // Whether a frame in such a program is the interpreter's.
 bool is_interpreter_code(const Frame& frame);
 
-bool is_plumbing(const Frame& frame);
+bool is_pass_through(const Frame& frame);
 
 // Sets the fields that follow from the others: plumbing, operation and origin.
 void classify(Frame& frame);

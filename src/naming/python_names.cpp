@@ -53,10 +53,11 @@ std::string callee_of(const Stack& stack, std::size_t innermost, std::size_t lea
   if (const std::size_t own = find_from(stack, 0, has_own_line); own < lead) {
     return frame_text(*stack[own]);
   }
-  const auto entry = find_last_before(
-      stack, lead, [](const Frame& frame) { return matters(frame) && !frame.function.empty(); });
+  const auto entry = find_last_before(stack, lead, [](const Frame& frame) {
+    return does_own_work(frame) && !frame.function.empty();
+  });
   if (entry) return stack[*entry]->function;
-  const auto unnamed = find_last_before(stack, lead, matters);
+  const auto unnamed = find_last_before(stack, lead, does_own_work);
   if (!unnamed) return {};
   const std::string& module = stack[*unnamed]->module;
   return module.substr(0, module.find('.'));

@@ -32,7 +32,7 @@ SiteKey site_key(Space space, const Stack& stack) {
   const auto python = python_name(stack);
   const bool names_no_call =
       python ? python->is_import || stack[python->lead]->path.starts_with("<frozen importlib")
-             : find_from(stack, 0, matters) == stack.size();
+             : find_from(stack, 0, does_own_work) == stack.size();
   if (names_no_call) {
     key.functions.append("\n").append(without_version(call_site_name(stack)));
     return key;

@@ -23,8 +23,8 @@ std::optional<std::size_t> find_last_before(const Stack& stack, std::size_t end,
   return std::nullopt;
 }
 
-inline bool matters(const Frame& frame) { return !frame.plumbing; }
-inline bool has_own_line(const Frame& frame) { return matters(frame) && frame.line != 0; }
+inline bool does_own_work(const Frame& frame) { return !frame.passes_through; }
+inline bool has_own_line(const Frame& frame) { return does_own_work(frame) && frame.line != 0; }
 
 // Operators call operators; the outermost is the one that the user asked for.
 inline std::optional<std::size_t> find_operation(const Stack& stack, std::size_t end) {

@@ -14,7 +14,7 @@
 #include "formats/markdown.h"
 #include "model/text.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 namespace {
 
 namespace fs = std::filesystem;
@@ -63,7 +63,7 @@ void write_all(int descriptor, std::string_view contents) {
   }
 }
 
-ReportFile::ReportFile(const fs::path& wanted, Mode mode) : path_(wanted), mode_(mode) {
+OutputFile::OutputFile(const fs::path& wanted, Mode mode) : path_(wanted), mode_(mode) {
   std::error_code error;
   replaceable_ = mode == Mode::kReplace && standard_stream(wanted) < 0 &&
                  !wanted.string().starts_with("/proc/") && !fs::is_other(wanted, error);
@@ -75,7 +75,7 @@ ReportFile::ReportFile(const fs::path& wanted, Mode mode) : path_(wanted), mode_
 }
 
 // An abstract socket is a lock that needs no file and ends with its holder.
-bool ReportFile::claim(int root_pid) {
+bool OutputFile::claim(int root_pid) {
   if (!replaceable_) return true;
   claim_ = sys::Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_un address{AF_UNIX, {}};
@@ -92,9 +92,9 @@ bool ReportFile::claim(int root_pid) {
   return false;
 }
 
-void ReportFile::discard_draft() const { unlink(draft_.c_str()); }
+void OutputFile::discard_draft() const { unlink(draft_.c_str()); }
 
-bool ReportFile::write(std::string_view contents) const {
+bool OutputFile::write(std::string_view contents) const {
   std::error_code error;
   fs::create_directories(path_.parent_path(), error);
   if (replaceable_ && replace(contents)) return true;
@@ -102,7 +102,7 @@ bool ReportFile::write(std::string_view contents) const {
   return false;
 }
 
-bool ReportFile::replace(std::string_view contents) const {
+bool OutputFile::replace(std::string_view contents) const {
   try {
     discard_draft();
     write_all(open_to_write(draft_, O_EXCL).get(), contents);
@@ -118,7 +118,7 @@ bool ReportFile::replace(std::string_view contents) const {
   }
 }
 
-void ReportFile::write_in_place(std::string_view contents) const {
+void OutputFile::write_in_place(std::string_view contents) const {
   const int stream = standard_stream(path_);
   const sys::Descriptor file =
       stream >= 0 ? sys::Descriptor(dup(stream)) : open_to_write(path_, O_APPEND);
@@ -133,4 +133,4 @@ void ReportFile::write_in_place(std::string_view contents) const {
   write_all(file.get(), contents);
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

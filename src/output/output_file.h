@@ -8,16 +8,16 @@
 
 #include "base/system.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 // Throws std::system_error.
 void write_all(int descriptor, std::string_view contents);
 
-class ReportFile {
+class OutputFile {
  public:
   enum class Mode : std::uint8_t { kReplace, kAppend };
 
-  ReportFile(const std::filesystem::path& wanted, Mode mode);
+  OutputFile(const std::filesystem::path& wanted, Mode mode);
 
   // For a run's life. False when another live run has the path; this one then has name.PID.json.
   bool claim(int root_pid);
@@ -48,4 +48,4 @@ class ReportFile {
 // Makes the file if need be. Throws std::system_error, also for a pipe that gets no reader in 2 s.
 sys::Descriptor open_to_write(const std::filesystem::path& path, int flags);
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

@@ -13,7 +13,7 @@
 #include "model/text.h"
 #include "output/shared_value.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 namespace {
 
 using report::printable;
@@ -34,12 +34,12 @@ constexpr std::array kFileOptions = {
 };
 
 // No path has this character in it.
-constexpr std::string_view kHole("\0", 1);
+constexpr std::string_view kRankSlot("\0", 1);
 constexpr std::string_view kLauncher = "launcher";
 
 std::string filled(std::string path, std::string_view rank) {
-  for (std::size_t hole = 0; (hole = path.find(kHole)) != std::string::npos;)
-    path.replace(hole, 1, rank);
+  for (std::size_t slot = 0; (slot = path.find(kRankSlot)) != std::string::npos;)
+    path.replace(slot, 1, rank);
   return path;
 }
 
@@ -60,16 +60,16 @@ std::string run_path(std::string_view pattern, int root_pid, std::string_view ra
   return std::string(path);
 }
 
-ReportFile::Mode mode_of(const report::Format& format) {
-  return format.name == "markdown" ? ReportFile::Mode::kAppend : ReportFile::Mode::kReplace;
+OutputFile::Mode mode_of(const report::Format& format) {
+  return format.name == "markdown" ? OutputFile::Mode::kAppend : OutputFile::Mode::kReplace;
 }
 
-ReportFiles::ReportFiles(const Options& options, int root_pid, TextOutput& text)
+OutputSet::OutputSet(const Options& options, int root_pid, TextOutput& text)
     : options_(options), root_pid_(root_pid), text_(text) {
   const auto note = [&](const FileOption& option) {
     RankPath wanted{option.variable, report::format_named(option.format),
-                    run_path(options.*option.path, root_pid, kHole)};
-    if (wanted.path.find(kHole) != std::string::npos) rank_paths_.push_back(wanted);
+                    run_path(options.*option.path, root_pid, kRankSlot)};
+    if (wanted.path.find(kRankSlot) != std::string::npos) rank_paths_.push_back(wanted);
     return wanted;
   };
   note(kLog);
@@ -79,11 +79,11 @@ ReportFiles::ReportFiles(const Options& options, int root_pid, TextOutput& text)
   }
 }
 
-void ReportFiles::add(const RankPath& wanted, std::string_view rank_name,
-                      std::optional<std::uint64_t> rank) {
+void OutputSet::add(const RankPath& wanted, std::string_view rank_name,
+                    std::optional<std::uint64_t> rank) {
   const std::string path = filled(wanted.path, rank_name);
   const bool is_log = wanted.variable == kLog.variable;
-  ReportFile file(path, is_log ? ReportFile::Mode::kAppend : mode_of(wanted.format));
+  OutputFile file(path, is_log ? OutputFile::Mode::kAppend : mode_of(wanted.format));
   // A launcher's file is seldom written, so two launchers on one host have no quarrel over it.
   if (rank_name != kLauncher && !file.claim(root_pid_)) {
     text_.print(fmt::format("memwatch: another run is writing {}; this one writes {}\n",
@@ -95,7 +95,7 @@ void ReportFiles::add(const RankPath& wanted, std::string_view rank_name,
                       path != wanted.path, rank});
 }
 
-void ReportFiles::become_launcher() {
+void OutputSet::become_launcher() {
   is_launcher_ = true;
   for (Entry& entry : std::exchange(entries_, {})) {
     std::error_code error;
@@ -116,7 +116,7 @@ void ReportFiles::become_launcher() {
   }
 }
 
-bool ReportFiles::add_rank(std::uint64_t rank) {
+bool OutputSet::add_rank(std::uint64_t rank) {
   if (rank_paths_.empty() || !ranks_.insert(rank).second) return false;
   for (const RankPath& wanted : rank_paths_) {
     if (wanted.variable != kLog.variable || options_.summary != Summary::kOff)
@@ -125,22 +125,21 @@ bool ReportFiles::add_rank(std::uint64_t rank) {
   return true;
 }
 
-bool ReportFiles::Entry::is_due(Stage stage) const {
+bool OutputSet::Entry::is_due(Stage stage) const {
   if (stage == Stage::kFinal) return true;
   return file.is_replaceable() && (stage == Stage::kUpdate || !(failed || rename_refused));
 }
 
-bool ReportFiles::are_due(Stage stage) const {
+bool OutputSet::are_due(Stage stage) const {
   return std::ranges::any_of(entries_, [&](const Entry& entry) { return entry.is_due(stage); });
 }
 
-bool ReportFiles::use_stdout() const {
+bool OutputSet::use_stdout() const {
   return std::ranges::any_of(entries_,
                              [](const Entry& entry) { return entry.file.path() == "/dev/stdout"; });
 }
 
-std::vector<ReportFiles::Page> ReportFiles::render(const report::Report& report,
-                                                   Stage stage) const {
+std::vector<OutputSet::Page> OutputSet::render(const report::Report& report, Stage stage) const {
   const auto ranks = report::launched_ranks(report);
   std::vector<Page> pages;
   for (std::size_t index = 0; index < entries_.size(); ++index) {
@@ -157,7 +156,7 @@ std::vector<ReportFiles::Page> ReportFiles::render(const report::Report& report,
   return pages;
 }
 
-bool ReportFiles::write(const std::vector<Page>& pages) {
+bool OutputSet::write(const std::vector<Page>& pages) {
   bool all_written = true;
   for (const Page& page : pages) {
     const Entry& entry = entries_[page.file];
@@ -176,8 +175,8 @@ bool ReportFiles::write(const std::vector<Page>& pages) {
   return all_written;
 }
 
-void ReportFiles::discard_drafts() const {
+void OutputSet::discard_drafts() const {
   for (const Entry& entry : entries_) entry.file.discard_draft();
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

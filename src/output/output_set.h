@@ -13,15 +13,15 @@
 #include "output/output_file.h"
 #include "output/text_output.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 // The absolute path that an option names; empty when it is off.
 std::string run_path(std::string_view pattern, int root_pid, std::string_view rank = {});
 
 // How the report files of one format are written.
-ReportFile::Mode mode_of(const report::Format& format);
+OutputFile::Mode mode_of(const report::Format& format);
 
-class ReportFiles {
+class OutputSet {
  public:
   enum class Stage : std::uint8_t {
     kRoutine,  // Only files that a rename can replace.
@@ -35,7 +35,7 @@ class ReportFiles {
   };
 
   // Troubles are told through `text`.
-  ReportFiles(const Options& options, int root_pid, TextOutput& text);
+  OutputSet(const Options& options, int root_pid, TextOutput& text);
 
   [[nodiscard]] bool are_due(Stage stage) const;
   [[nodiscard]] bool use_stdout() const;
@@ -61,7 +61,7 @@ class ReportFiles {
   struct Entry {
     std::string_view variable;
     const report::Format& format;
-    ReportFile file;
+    OutputFile file;
     // Shared with the children that do the writing.
     bool& failed;
     bool& rename_refused;
@@ -72,7 +72,7 @@ class ReportFiles {
     [[nodiscard]] bool is_due(Stage stage) const;
   };
 
-  // A path with a hole for the rank.
+  // A path with a slot for the rank.
   struct RankPath {
     std::string_view variable;
     const report::Format& format;
@@ -90,4 +90,4 @@ class ReportFiles {
   bool is_launcher_ = false;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

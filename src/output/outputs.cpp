@@ -9,7 +9,7 @@
 #include "kernel/process_handle.h"
 #include "model/text.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 using report::printable;
 
@@ -43,7 +43,7 @@ void Outputs::check_files_of(const ledger::Header& process) {
 bool Outputs::is_last_writer_of_stderr(const ledger::Header& root, std::span<const int> pids) {
   struct stat own{};
   if (fstat(STDERR_FILENO, &own) != 0 || !S_ISFIFO(own.st_mode) || root.parent_pid == 0 ||
-      !has_ended(root.parent_pid))
+      !report::has_ended(root.parent_pid))
     return false;
   for (const int pid : pids) {
     for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO}) {
@@ -60,4 +60,4 @@ void Outputs::release_streams() {
   point_at_nothing(STDERR_FILENO);
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

@@ -8,7 +8,7 @@
 #include "output/output_set.h"
 #include "output/text_output.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 struct Outputs {
   // Reads the options, and says what is wrong with them.
@@ -28,9 +28,9 @@ struct Outputs {
   bool warned_of_files = false;
   Options options;
   TextOutput text;
-  ReportFiles files;
+  OutputSet files;
 };
 
 void point_at_nothing(int descriptor);
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

@@ -4,7 +4,7 @@
 
 #include <new>
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 // A value that the watcher and the children that it forks all see. It is never freed.
 template <class Value>
@@ -15,4 +15,4 @@ Value& make_shared_with_children() {
   return *new (page) Value();
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

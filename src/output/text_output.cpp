@@ -13,7 +13,7 @@
 #include "output/output_file.h"
 #include "output/shared_value.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 namespace {
 
 // The program may have made the shared pipe non-blocking, and stdio would drop what does not fit.
@@ -95,4 +95,4 @@ void TextOutput::give_up_log(std::string_view reason) {
                               report::printable(log_path_), reason));
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

@@ -9,7 +9,7 @@ namespace spdlog {
 class logger;
 }
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 class TextOutput {
  public:
@@ -31,4 +31,4 @@ class TextOutput {
   std::shared_ptr<spdlog::logger> log_;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

@@ -17,7 +17,7 @@ Origin FunctionRecords::origin_of(const String& path, std::uint64_t path_hash) {
 }
 
 bool FunctionRecords::write(const Function& function, ledger::Writer& writer,
-                            ledger::Appender& records, ledger::Need need) {
+                            ledger::Appender& records, Need need) {
   auto& set = written_[function.id % written_.size()];
   if (std::ranges::find(set, function.id) != set.end()) return true;
 

@@ -25,7 +25,7 @@ class FunctionRecords {
 
   // False when the ledger has no room.
   bool write(const Function& function, ledger::Writer& writer, ledger::Appender& records,
-             ledger::Need need);
+             Need need);
 
  private:
   std::array<std::uint64_t, 512> origins_;  // A path's hash, with its origin in the lowest byte.

@@ -236,8 +236,7 @@ ledger::Stack PythonStack::interleave(const Walk& native) {
   return {stack_.data(), stack_size_};
 }
 
-bool PythonStack::write_functions(ledger::Writer& writer, ledger::Appender& records,
-                                  ledger::Need need) {
+bool PythonStack::write_functions(ledger::Writer& writer, ledger::Appender& records, Need need) {
   return std::ranges::all_of(std::span(kept_depths_).first(kept_count_), [&](std::size_t depth) {
     const Slot& slot = slots_[depth - 1];
     const Address module = imported_module(frame_at(depth), slot);

@@ -39,7 +39,7 @@ class PythonStack {
   ledger::Stack interleave(const Walk& native);
 
   // Copies the names of the last stack's functions into the ledger. False when there is no room.
-  bool write_functions(ledger::Writer& writer, ledger::Appender& records, ledger::Need need);
+  bool write_functions(ledger::Writer& writer, ledger::Appender& records, Need need);
 
  private:
   static constexpr std::size_t kMostRead = 512;

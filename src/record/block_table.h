@@ -34,7 +34,7 @@ class SparseArray {
   }
 
   // Null when there is no memory.
-  [[gnu::always_inline]] Slot* find_or_make(ledger::Arena& arena, std::uint64_t key) {
+  [[gnu::always_inline]] Slot* find_or_make(Arena& arena, std::uint64_t key) {
     Slot* slot = find(key);
     return slot != nullptr ? slot : make(arena, key);
   }
@@ -52,7 +52,7 @@ class SparseArray {
   }
   static std::size_t branch_index(std::uint64_t key) { return (key >> LeafBits) % kBranchSlots; }
 
-  [[gnu::noinline]] Slot* make(ledger::Arena& arena, std::uint64_t key) {
+  [[gnu::noinline]] Slot* make(Arena& arena, std::uint64_t key) {
     Branch* branch = arena.make_once(root_[root_index(key)]);
     Leaf* leaf = branch == nullptr ? nullptr : arena.make_once((*branch)[branch_index(key)]);
     return leaf == nullptr ? nullptr : &(*leaf)[key % kLeafSlots];
@@ -87,8 +87,8 @@ class BlockTable {
   void list_large_blocks_in(ExtentTable& extents) { extents_ = &extents; }
 
   // For a table that holds only samples. False when there is no memory.
-  bool expect_few_blocks(ledger::Arena& arena) {
-    pages_ = arena.make<SampledPages>(ledger::Need::kUrgent);
+  bool expect_few_blocks(Arena& arena) {
+    pages_ = arena.make<SampledPages>(Need::kUrgent);
     return pages_ != nullptr;
   }
   [[nodiscard]] bool has_few_blocks() const { return pages_ != nullptr; }
@@ -103,8 +103,7 @@ class BlockTable {
   }
 
   // False when there is no memory. `replaced` is a block at that address whose free was not seen.
-  [[gnu::always_inline]] bool put(ledger::Arena& arena, const void* address, Block block,
-                                  Block& replaced) {
+  [[gnu::always_inline]] bool put(Arena& arena, const void* address, Block block, Block& replaced) {
     if (!fill_slot(arena, address, block, replaced)) return false;
     if (pages_ != nullptr && !replaced) pages_->add(address, 1);
     return true;
@@ -119,7 +118,7 @@ class BlockTable {
   }
 
  private:
-  [[gnu::always_inline]] bool fill_slot(ledger::Arena& arena, const void* address, Block block,
+  [[gnu::always_inline]] bool fill_slot(Arena& arena, const void* address, Block block,
                                         Block& replaced) {
     const auto bits = reinterpret_cast<std::uintptr_t>(address);
     if (block.bytes < kSpan) {

@@ -12,12 +12,6 @@
 
 namespace memwatch::ledger {
 
-struct Error {
-  int code = 0;
-  std::string_view name;
-  std::string_view text;
-};
-
 // Lock-free chains. A thread that loses the race to add a key leaves a record with a count of zero.
 class EventTable {
  public:

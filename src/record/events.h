@@ -8,12 +8,12 @@ namespace memwatch::capture {
 
 struct Event {
   Call call;
-  ledger::Space space;
+  Space space;
   ledger::Request request;
   ledger::Error error;  // A code of 0 for a large allocation.
   FactFinder find_facts;
   ledger::Purpose purpose = ledger::Purpose::kBlock;
-  void (*find_device_facts)(ledger::Space space, ledger::DeviceFacts& facts) = nullptr;
+  void (*find_device_facts)(Space space, ledger::DeviceFacts& facts) = nullptr;
 };
 
 // Null when it could not be recorded.

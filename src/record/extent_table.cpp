@@ -47,7 +47,7 @@ ExtentId ExtentTable::take() {
       return id;
   }
 
-  const auto page = writer_ == nullptr ? std::nullopt : writer_->take_page(ledger::Need::kOrdinary);
+  const auto page = writer_ == nullptr ? std::nullopt : writer_->take_page(Need::kOrdinary);
   if (!page) return kNoExtent;
   const auto first = static_cast<ExtentId>(*page / sizeof(Extent));
   end_.raise_to(first + kPerPage);

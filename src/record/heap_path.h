@@ -29,7 +29,7 @@ namespace memwatch::capture {
 }
 
 [[gnu::always_inline]] inline const ledger::Gauge& heap_gauge() {
-  return process.books.header->gauges[index_of(ledger::Space::kHeap)];
+  return process.books.header->gauges[index_of(Space::kHeap)];
 }
 
 // These three do what the usual path could not, and end the use of the state.
@@ -58,7 +58,7 @@ void record_heap_free(Block block);
   if (__builtin_expect(thread_slot.sampler.skips(bytes), 0)) return;
   ThreadState* state = ready_state();
   if (state == nullptr || bytes >= state->plain_below) [[unlikely]] {
-    return record_block(call, ledger::Space::kHeap, address, bytes);
+    return record_block(call, Space::kHeap, address, bytes);
   }
   begin_use();
   StackMemo* memo = state->native_memo;

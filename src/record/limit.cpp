@@ -5,8 +5,6 @@
 namespace memwatch::capture {
 namespace {
 
-using ledger::Space;
-
 constinit thread_local bool heap_refused = false;
 constinit thread_local bool device_refused = false;
 

@@ -18,17 +18,16 @@ struct Allowance {
 };
 
 // The limit is 0 for a space that has none.
-Allowance allowance_in(ledger::Space space);
+Allowance allowance_in(Space space);
 
 // Whether a call that wants this many more bytes must fail.
-[[gnu::noinline]] bool refuses(ledger::Space space, std::uint64_t bytes);
+[[gnu::noinline]] bool refuses(Space space, std::uint64_t bytes);
 
 [[gnu::always_inline]] inline bool heap_refuses(std::uint64_t bytes) {
-  return __builtin_expect(lasting.options.limit.heap != 0, 0) &&
-         refuses(ledger::Space::kHeap, bytes);
+  return __builtin_expect(lasting.options.limit.heap != 0, 0) && refuses(Space::kHeap, bytes);
 }
 
 // Whether the calling thread's latest request in that space was refused here.
-bool was_refused(ledger::Space space);
+bool was_refused(Space space);
 
 }  // namespace memwatch::capture

@@ -7,8 +7,6 @@
 namespace memwatch::capture {
 namespace {
 
-using ledger::Space;
-
 // Adds up neighbouring pieces of one mapping, and counts them as freed together.
 class Releaser {
  public:
@@ -34,14 +32,14 @@ class Releaser {
     if (is_last) process.extents.remove(id_);
 
     const Lease state(Lease::Purpose::kFree);
-    ledger::Row* row =
+    ledger::Counters* row =
         state ? state->tally.row_for(process.books, Space::kMapped, whole.site, whole.bytes)
               : nullptr;
     if (row == nullptr) {
       process.books.header->lost_blocks.add(1);
     } else {
       state->tally.count_release(process.books, *row, Space::kMapped, bytes_,
-                                 ledger::is_large(whole.bytes));
+                                 is_large(whole.bytes));
       if (is_last) row->frees.add_as_owner(1);
     }
     bytes_ = 0;

@@ -12,7 +12,6 @@
 namespace memwatch::capture {
 namespace {
 
-using ledger::Need;
 using ledger::OpenPhaseRecord;
 using ledger::PhaseName;
 using ledger::PhaseRecord;
@@ -53,7 +52,7 @@ class PhaseBook {
     close_phase(gauges);
     ++open_->ordinal;
     open_->name = name_from(name);
-    for (std::size_t space = 0; space < ledger::kSpaceCount; ++space) {
+    for (std::size_t space = 0; space < kSpaceCount; ++space) {
       gauges[space].phase_peak.set(0);
       open_->live_at_start[space] = gauges[space].live();
     }

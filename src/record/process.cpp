@@ -24,7 +24,6 @@ constinit Lasting lasting{};
 namespace {
 
 using ledger::Allocator;
-using ledger::Need;
 
 Allocator identify_allocator() {
   const link_map* libc = find_first("gnu_get_libc_version").object;
@@ -81,8 +80,7 @@ void prepare_program() {
   if (lasting.allocator == Allocator::kOther)
     lasting.next_allocator = module_around(find_next("malloc"));
   lasting.arena.on_new_segment([](std::byte* segment) {
-    process.extents.add(reinterpret_cast<std::uintptr_t>(segment), ledger::kSegmentBytes,
-                        ledger::kNoSite);
+    process.extents.add(reinterpret_cast<std::uintptr_t>(segment), kSegmentBytes, ledger::kNoSite);
   });
   sys::call(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
 }
@@ -90,8 +88,8 @@ void prepare_program() {
 std::uint64_t bytes_in_parent() {
   const ledger::Header* parent = lasting.writer.header();
   if (parent == nullptr) return 0;
-  const std::int64_t live = parent->gauges[index_of(ledger::Space::kHeap)].live() +
-                            parent->gauges[index_of(ledger::Space::kMapped)].live();
+  const std::int64_t live = parent->gauges[index_of(Space::kHeap)].live() +
+                            parent->gauges[index_of(Space::kMapped)].live();
   return parent->inherited_bytes + std::max<std::int64_t>(live, 0);
 }
 

@@ -34,7 +34,7 @@ struct alignas(arch::kPageSize) Process {
   std::atomic<std::uint32_t> epoch;
   std::uint32_t generation;
   std::atomic<bool> start_claimed;
-  ledger::Arena* arena;
+  Arena* arena;
   BlockTable* heap_blocks;
   Tables* tables;
   ledger::Books books;
@@ -42,7 +42,7 @@ struct alignas(arch::kPageSize) Process {
   alignas(arch::kCacheLine) ExtentTable extents;
   RangeTable mappings;
   FreeList<ThreadState> idle_states;
-  std::array<std::atomic<BlockTable*>, ledger::kSpaceCount> other_blocks;  // Made on first use.
+  std::array<std::atomic<BlockTable*>, kSpaceCount> other_blocks;  // Made on first use.
 };
 
 struct CodeRange {
@@ -69,7 +69,7 @@ struct Lasting {
   run::Membership membership;
   run::FallbackOutput output;
   ledger::Writer writer;
-  ledger::Arena arena;
+  Arena arena;
   CodeMap code;
 };
 

@@ -30,7 +30,7 @@ class RangeTable {
 
   // Calls ended(extent, start, end) for each piece that is replaced or removed, and for each piece
   // of the new extent that there is no memory to hold.
-  void apply(ledger::Arena& arena, const Update& update, const auto& ended) {
+  void apply(Arena& arena, const Update& update, const auto& ended) {
     const std::uint64_t value =
         update.extent == kNoExtent ? 0 : leaf(update.extent, serial_.fetch_add(1) + 1);
     apply_in(root_, kRootShift, 0, arena, update, value, ended);
@@ -62,7 +62,7 @@ class RangeTable {
   static Serial serial_of(std::uint64_t held) { return held >> (kExtentBits + 1); }
 
   // Replaces a slot by a node that says the same. False when there is no memory.
-  static bool split(Slot& slot, std::uint64_t held, ledger::Arena& arena) {
+  static bool split(Slot& slot, std::uint64_t held, Arena& arena) {
     Node* node = arena.make<Node>();
     if (node == nullptr) return false;
     for (Slot& part : *node) part.store(held, std::memory_order_relaxed);
@@ -70,7 +70,7 @@ class RangeTable {
     return true;
   }
 
-  static void apply_in(Node& node, unsigned shift, std::uintptr_t base, ledger::Arena& arena,
+  static void apply_in(Node& node, unsigned shift, std::uintptr_t base, Arena& arena,
                        const Update& update, std::uint64_t value, const auto& ended) {
     const std::uintptr_t span = std::uintptr_t{1} << shift;
     const std::uintptr_t limit = std::min(update.end, base + kFan * span);

@@ -17,7 +17,8 @@ BlockTable* blocks_of(Space space) {
 }
 
 [[gnu::always_inline]] inline void count_free(ThreadState& state, Space space, Block block) {
-  if (Row* row = state.tally.row_for(process.books, space, block.site, block.bytes)) [[likely]] {
+  if (Counters* row = state.tally.row_for(process.books, space, block.site, block.bytes))
+      [[likely]] {
     state.tally.count_free(process.books, *row, space, block.bytes);
   } else {
     record_lost_block(0);
@@ -30,7 +31,7 @@ BlockTable* blocks_of(Space space) {
 
 [[gnu::always_inline]] inline void count_block(ThreadState& state, Space space, BlockTable& blocks,
                                                const void* address, Block block) {
-  Row* row = state.tally.row_for(process.books, space, block.site, block.bytes);
+  Counters* row = state.tally.row_for(process.books, space, block.site, block.bytes);
   Block replaced;
   if (row == nullptr || !blocks.put(*process.arena, address, block, replaced)) [[unlikely]] {
     record_lost_block(block.bytes);
@@ -64,7 +65,7 @@ Block count_unlisted_block(Call call, Space space, std::uint64_t bytes) {
   const Lease state(Lease::Purpose::kAllocate);
   if (process.epoch.load(std::memory_order_relaxed) == 0) return {};
   const SiteId site = state ? site_of(*state, call, space, bytes) : kNoSite;
-  Row* row = state ? state->tally.row_for(process.books, space, site, bytes) : nullptr;
+  Counters* row = state ? state->tally.row_for(process.books, space, site, bytes) : nullptr;
   if (row == nullptr) {
     record_lost_block(bytes);
     return {};

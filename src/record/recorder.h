@@ -19,13 +19,13 @@ struct Call {
 };
 
 // These work in any space, and in any state of the thread and the process.
-[[gnu::noinline]] void record_block(Call call, ledger::Space space, const void* address,
+[[gnu::noinline]] void record_block(Call call, Space space, const void* address,
                                     std::uint64_t bytes);
-[[gnu::noinline]] void record_free(ledger::Space space, Block block);
+[[gnu::noinline]] void record_free(Space space, Block block);
 
 // For a block that the caller keeps in a table of its own, and later passes to record_free.
 // None if it could not be counted. `may_flag`: report it if it reaches MEMWATCH_LARGE.
-[[gnu::noinline]] Block record_unlisted_block(Call call, ledger::Space space, std::uint64_t bytes,
+[[gnu::noinline]] Block record_unlisted_block(Call call, Space space, std::uint64_t bytes,
                                               bool may_flag = true);
 void record_lost_block(std::uint64_t bytes);
 
@@ -33,13 +33,13 @@ void record_lost_block(std::uint64_t bytes);
 using FactFinder = void (*)(ledger::InsideFacts& facts);
 
 // Returns once the failure has been explained, if it is due to be.
-void record_failure(Call call, ledger::Space space, const ledger::Request& request,
+void record_failure(Call call, Space space, const ledger::Request& request,
                     const ledger::Error& error, FactFinder find_facts);
 
 // Removes a block from its table without counting it as freed. Call before the real free.
-Block take_block(ledger::Space space, const void* address);
+Block take_block(Space space, const void* address);
 
 // Undoes a take, when the block was not freed after all.
-void restore_block(ledger::Space space, const void* address, Block block);
+void restore_block(Space space, const void* address, Block block);
 
 }  // namespace memwatch::capture

@@ -9,8 +9,8 @@
 namespace memwatch::capture {
 
 // The stack's own site, added if need be. The space's long-tail site when there is no room.
-ledger::SiteId exact_site(ThreadState& state, const void* hook_frame, ledger::Space space,
-                          ledger::Need need = ledger::Need::kOrdinary);
+ledger::SiteId exact_site(ThreadState& state, const void* hook_frame, Space space,
+                          Need need = Need::kOrdinary);
 
 // The stack's own site, or the long tail's once there are very many. The small blocks of a Python
 // library's import share one site.

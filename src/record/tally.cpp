@@ -8,11 +8,12 @@ void Tally::flush(Books& books) {
   batch_ = 0;
 }
 
-Row* Tally::add_row(Books& books, Space space, SiteId site, std::uint64_t bytes) {
+Counters* Tally::add_row(Books& books, Space space, SiteId site, std::uint64_t bytes) {
   const std::size_t key = key_of(books, space, site, bytes);
   RowPage*& page = pages_[key / kRowsPerPage];
   if (page == nullptr) page = books.arena->make<RowPage>();
-  Row* row = page == nullptr ? nullptr : rows_.append<Row>(*books.writer, Need::kOrdinary);
+  Counters* row =
+      page == nullptr ? nullptr : rows_.append<Counters>(*books.writer, Need::kOrdinary);
   if (row == nullptr) return nullptr;
   row->site = site;
   row->space = index_of(space);

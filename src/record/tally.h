@@ -35,19 +35,21 @@ class Tally {
   static constexpr std::int64_t kPeakErrorPerThread = kBatchBytes + kPeakStep;
 
   // Null when there is no memory for a new row.
-  [[gnu::always_inline]] Row* row_for(Books& books, Space space, SiteId site, std::uint64_t bytes) {
-    Row* row = find_row(key_of(books, space, site, bytes));
+  [[gnu::always_inline]] Counters* row_for(Books& books, Space space, SiteId site,
+                                           std::uint64_t bytes) {
+    Counters* row = find_row(key_of(books, space, site, bytes));
     return row != nullptr ? row : add_row(books, space, site, bytes);
   }
 
-  [[gnu::always_inline]] void count_allocation(Books& books, Row& row, Space space,
+  [[gnu::always_inline]] void count_allocation(Books& books, Counters& row, Space space,
                                                std::uint64_t bytes) {
     const Weight weight = weight_of(books, space, bytes);
     add_to_row(row, books.header->gauges[index_of(space)], weight, bytes);
     move_gauge(books, space, is_large(bytes), static_cast<std::int64_t>(weight.bytes));
   }
 
-  [[gnu::always_inline]] void count_free(Books& books, Row& row, Space space, std::uint64_t bytes) {
+  [[gnu::always_inline]] void count_free(Books& books, Counters& row, Space space,
+                                         std::uint64_t bytes) {
     const Weight weight = weight_of(books, space, bytes);
     count_release(books, row, space, weight.bytes, is_large(bytes));
     row.frees.add_as_owner(weight.count);
@@ -57,7 +59,7 @@ class Tally {
   // more than this thread's own counts must change, they change nothing and return false.
   [[gnu::always_inline]] bool try_count_allocation(const Gauge& heap, SiteId site,
                                                    std::uint64_t bytes) {
-    Row* row = find_row(site);
+    Counters* row = find_row(site);
     const std::int64_t batch = batch_ + static_cast<std::int64_t>(bytes);
     if (row == nullptr || batch > kBatchBytes) [[unlikely]] {
       return false;
@@ -68,7 +70,7 @@ class Tally {
   }
 
   [[gnu::always_inline]] bool try_count_free(const Gauge& heap, SiteId site, std::uint64_t bytes) {
-    Row* row = find_row(site);
+    Counters* row = find_row(site);
     const std::int64_t batch = batch_ - static_cast<std::int64_t>(bytes);
     if (row == nullptr || batch < -kBatchBytes || level_of(heap, Space::kHeap).tops(heap))
         [[unlikely]] {
@@ -81,7 +83,7 @@ class Tally {
   }
 
   // Bytes that go without ending a block, as in a partial unmap. `large` is the row's.
-  [[gnu::always_inline]] void count_release(Books& books, Row& row, Space space,
+  [[gnu::always_inline]] void count_release(Books& books, Counters& row, Space space,
                                             std::uint64_t bytes, bool large) {
     // Live bytes are highest just before a free, so only frees look for a new peak.
     Gauge& gauge = books.header->gauges[index_of(space)];
@@ -99,7 +101,7 @@ class Tally {
 
  private:
   static constexpr std::size_t kRowsPerPage = kPageSize / sizeof(void*);
-  using RowPage = std::array<Row*, kRowsPerPage>;
+  using RowPage = std::array<Counters*, kRowsPerPage>;
 
   struct Weight {
     std::uint64_t bytes;
@@ -124,7 +126,7 @@ class Tally {
   // A block is sampled with a chance of its size over sample_bytes, so it counts for the inverse.
   static Weight weight_of(const Books& books, Space space, std::uint64_t bytes) {
     if (!books.is_sample(space, bytes)) return {bytes, 1};
-    return {books.sample_bytes, (books.sample_bytes * Row::kCountUnits + bytes / 2) / bytes};
+    return {books.sample_bytes, (books.sample_bytes * Counters::kCountUnits + bytes / 2) / bytes};
   }
 
   // Rows for large blocks and for samples are rare, so they come after all the others.
@@ -134,12 +136,12 @@ class Tally {
            (books.is_sample(space, bytes) ? 2 * kSiteLimit : 0);
   }
 
-  [[nodiscard, gnu::always_inline]] Row* find_row(std::size_t key) const {
+  [[nodiscard, gnu::always_inline]] Counters* find_row(std::size_t key) const {
     const RowPage* page = pages_[key / kRowsPerPage];
     return page == nullptr ? nullptr : (*page)[key % kRowsPerPage];
   }
 
-  [[gnu::always_inline]] static void add_to_row(Row& row, const Gauge& gauge, Weight weight,
+  [[gnu::always_inline]] static void add_to_row(Counters& row, const Gauge& gauge, Weight weight,
                                                 std::uint64_t bytes) {
     save_peak_figure(row, gauge);
     row.allocated_bytes.add_as_owner(weight.bytes);
@@ -149,7 +151,7 @@ class Tally {
     }
   }
 
-  [[gnu::always_inline]] static void take_from_row(Row& row, const Gauge& gauge,
+  [[gnu::always_inline]] static void take_from_row(Counters& row, const Gauge& gauge,
                                                    std::uint64_t bytes) {
     save_peak_figure(row, gauge);
     row.freed_bytes.add_as_owner(bytes);
@@ -157,7 +159,7 @@ class Tally {
 
   static bool is_batched(Space space, bool large) { return space == Space::kHeap && !large; }
 
-  [[gnu::always_inline]] static void save_peak_figure(Row& row, const Gauge& gauge) {
+  [[gnu::always_inline]] static void save_peak_figure(Counters& row, const Gauge& gauge) {
     const std::int64_t peak = gauge.peak.get();
     if (row.stamp.get() == peak) [[likely]] {
       return;
@@ -178,7 +180,7 @@ class Tally {
     }
   }
 
-  Row* add_row(Books& books, Space space, SiteId site, std::uint64_t bytes);
+  Counters* add_row(Books& books, Space space, SiteId site, std::uint64_t bytes);
   static void raise_peaks(const Books& books, Gauge& gauge, Level level, bool may_skip);
   static void move_shared_gauges(Books& books, Space space, bool large, std::int64_t change);
 

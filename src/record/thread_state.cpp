@@ -17,7 +17,7 @@ constinit std::atomic<pthread_key_t> exit_key{kNoKey};
 
 ThreadState* take_state() {
   ThreadState* state = process.idle_states.pop();
-  return state != nullptr ? state : process.arena->make<ThreadState>(ledger::Need::kUrgent);
+  return state != nullptr ? state : process.arena->make<ThreadState>(Need::kUrgent);
 }
 
 void return_state(ThreadState& state) {

@@ -59,7 +59,7 @@ std::span<const RankedSite> rank_sites(const FallbackContext& context, Space spa
   SiteId highest = 0;
   for (SiteId first = 0; first <= highest; first += kSitesPerPass) {
     workspace.sums.fill({});
-    for_each_own<Row>(context.writer, [&](const Row& row, auto /*tail*/) {
+    for_each_own<Counters>(context.writer, [&](const Counters& row, auto /*tail*/) {
       if (row.space != index_of(space)) return;
       const SiteId site = row.site;
       highest = std::max(highest, site);

@@ -2,12 +2,10 @@
 
 namespace memwatch::run {
 
-using ledger::GateState;
-
 std::optional<int> gate_status(const Membership& membership, const Options& options,
                                TextWriter& complaint) {
   // The page knows of the gate even if an exec has dropped the variables.
-  const ledger::RunPage* page = membership.page();
+  const SharedRun* page = membership.page();
   const GateState state = page == nullptr ? GateState::kNone : page->gate.load();
   if (state == GateState::kPassed || (state == GateState::kNone && !options.has_gate()))
     return std::nullopt;

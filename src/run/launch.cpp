@@ -16,7 +16,7 @@
 #include "base/output_path.h"
 #include "base/system.h"
 #include "base/units.h"
-#include "run/shared_run.h"
+#include "run/protocol.h"
 
 namespace memwatch::run {
 namespace {
@@ -74,13 +74,13 @@ void copy_environment(const char* const* environment, Launch& launch) {
 
 // Keeps stdout, for paths such as /dev/stdout, and stderr.
 bool arrange_descriptors(const WatcherDescriptors& given) {
-  constexpr int kFirstFree = ledger::kRootLedgerDescriptor + 1;
+  constexpr int kFirstFree = kRootLedgerDescriptor + 1;
   std::array sources = {given.listener, given.run_page, given.root_ledger};
   for (int& source : sources) {
     const sys::Descriptor original(source);
     source = static_cast<int>(sys::call(SYS_fcntl, source, F_DUPFD, kFirstFree));
   }
-  int target = ledger::kListenerDescriptor;
+  int target = kListenerDescriptor;
   for (const int source : sources) {
     if (sys::call(SYS_dup2, source, target++) < 0) return false;
   }
@@ -101,10 +101,10 @@ int become_watcher(void* argument) {
   launch.result = -EMFILE;
   if (arrange_descriptors(launch.descriptors)) {
     // Again, so that the kernel names this process to whoever connects.
-    sys::call(SYS_listen, ledger::kListenerDescriptor, SOMAXCONN);
+    sys::call(SYS_listen, kListenerDescriptor, SOMAXCONN);
     // Now, while the root waits: by the time the watcher has loaded, it may be dead and collected.
     const long root = sys::call(SYS_pidfd_open, launch.root_pid, 0);
-    if (root >= 0) sys::call(SYS_dup2, root, ledger::kRootHandleDescriptor);
+    if (root >= 0) sys::call(SYS_dup2, root, kRootHandleDescriptor);
     launch.result = 0;
     launch.result = static_cast<int>(
         sys::call(SYS_execve, launch.path.data(), arguments.data(), launch.environment.data()));

@@ -14,7 +14,7 @@
 #include "base/options.h"
 #include "base/units.h"
 #include "run/launch.h"
-#include "run/socket.h"
+#include "run/protocol.h"
 
 namespace memwatch::run {
 namespace {
@@ -86,9 +86,9 @@ bool has_reached(std::uint32_t answered, std::uint32_t ticket) {
   return static_cast<std::int32_t>(answered - ticket) >= 0;
 }
 
-ledger::RunPage* map_run_page(const sys::Descriptor& file) {
+SharedRun* map_run_page(const sys::Descriptor& file) {
   if (!file) return nullptr;
-  return reinterpret_cast<ledger::RunPage*>(sys::map_shared(file.get(), ledger::kRunPageBytes));
+  return reinterpret_cast<SharedRun*>(sys::map_shared(file.get(), kSharedRunBytes));
 }
 
 }  // namespace
@@ -142,8 +142,7 @@ void Membership::enter_as_child(int ledger, std::string_view program) {
   launched_ = std::min(launched_, 0);
   joined_ = page_ != nullptr && !page_->watcher_is_gone() && !is_stuck() && say_hello(ledger);
   // So that the summary lists it as not watched, unless it becomes a program that does join.
-  if (parent_joined && !joined_)
-    page_->post(ledger::Notice::kLaunched, sys::process_id(), 0, program);
+  if (parent_joined && !joined_) page_->post(Notice::kLaunched, sys::process_id(), 0, program);
 }
 
 // False when that run is over, so that a stale variable starts a new one.
@@ -166,9 +165,9 @@ bool Membership::join(std::string_view variable, int ledger) {
   }
   pollfd answer{socket.get(), POLLIN, 0};
   if (sys::call(SYS_poll, &answer, 1, kTurn.count()) == 0) continue_watcher(socket);
-  ledger::Welcome welcome{};
-  page_ = map_run_page(
-      ledger::receive_message(socket.get(), std::as_writable_bytes(std::span(&welcome, 1))));
+  Welcome welcome{};
+  page_ =
+      map_run_page(receive_message(socket.get(), std::as_writable_bytes(std::span(&welcome, 1))));
   is_root_ = welcome.is_root;
   joined_ = page_ != nullptr;
   return true;
@@ -186,8 +185,8 @@ sys::Descriptor Membership::call_watcher() const {
 
 sys::Descriptor Membership::say_hello(int ledger) const {
   sys::Descriptor socket = ledger < 0 ? sys::Descriptor() : call_watcher();
-  const ledger::Hello hello{ledger::layout_tag(), secret_};
-  if (!socket || !ledger::send_message(socket.get(), std::as_bytes(std::span(&hello, 1)), ledger)) {
+  const Hello hello{layout_tag(), secret_};
+  if (!socket || !send_message(socket.get(), std::as_bytes(std::span(&hello, 1)), ledger)) {
     return sys::Descriptor();
   }
   return socket;
@@ -204,16 +203,16 @@ void Membership::start(int root_pid, int ledger, std::string_view library_path,
       sys::call(SYS_listen, listener.get(), SOMAXCONN) < 0) {
     return;
   }
-  std::size_t bytes = ledger::kRunPageBytes;
+  std::size_t bytes = kSharedRunBytes;
   TextBuffer<64> file_name;
-  file_name << ledger::kRunFilePrefix << field_text(name_);
+  file_name << kRunFilePrefix << field_text(name_);
   const sys::Descriptor file(sys::create_memory_file(file_name.c_str(), bytes, bytes));
-  ledger::RunPage* page = map_run_page(file);
+  SharedRun* page = map_run_page(file);
   if (page == nullptr) return;
   for (std::size_t offset = 0; offset < bytes; offset += ledger::kPageSize) {
     if (!sys::commit_page(reinterpret_cast<std::byte*>(page) + offset)) return;
   }
-  page->layout_tag = ledger::layout_tag();
+  page->layout_tag = layout_tag();
   page->secret = secret_;
 
   launched_ =
@@ -229,22 +228,22 @@ void Membership::start(int root_pid, int ledger, std::string_view library_path,
 bool Membership::ask_watcher(ledger::Header& header) {
   if (!has_watcher()) return false;
   // A silent watcher still takes the evidence, for the JSON report.
-  const bool prints = page_->watcher_state.load() != ledger::WatcherState::kSilent;
+  const bool prints = page_->watcher_state.load() != WatcherState::kSilent;
   return ask(header.asked, header.answered) && prints;
 }
 
 void Membership::withdraw_launch(int pid) {
   // A search of PATH can use up the notices, and a program that never ran would be listed.
-  if (has_watcher() && !page_->post(ledger::Notice::kWithdrawn, pid, 0, {}) &&
+  if (has_watcher() && !page_->post(Notice::kWithdrawn, pid, 0, {}) &&
       ask(page_->notices_asked, page_->notices_answered)) {
-    page_->post(ledger::Notice::kWithdrawn, pid, 0, {});
+    page_->post(Notice::kWithdrawn, pid, 0, {});
   }
 }
 
 void Membership::report_end(int pid, int status) {
   // The second try follows a turn of the watcher, which frees every notice.
   for (int tries = 0; tries < 2 && has_watcher(); ++tries) {
-    const bool posted = page_->post(ledger::Notice::kEnded, pid, status, {});
+    const bool posted = page_->post(Notice::kEnded, pid, status, {});
     if (!ask(page_->notices_asked, page_->notices_answered) || posted) return;
   }
 }
@@ -254,7 +253,7 @@ bool Membership::ask(std::atomic<std::uint32_t>& asked,
   if (is_stuck()) return false;
   const std::uint32_t ticket = asked.fetch_add(1) + 1;
   const std::uint32_t next_turn = page_->notices_asked.fetch_add(1) + 1;
-  page_->ring();
+  page_->wake_watcher();
   for (std::chrono::nanoseconds waited{}; waited < kLongestWait;) {
     // Before the answer is read, since the watcher may answer just before it leaves. A whole turn
     // with no answer means that it could not take this ledger, which a fork does not wait to hear.
@@ -281,7 +280,7 @@ bool Membership::is_stuck() const {
 }
 
 bool Membership::watcher_failed_to_start() const {
-  return page_->watcher_state.load() == ledger::WatcherState::kStarting && launched_ > 0 &&
+  return page_->watcher_state.load() == WatcherState::kStarting && launched_ > 0 &&
          sys::call(SYS_kill, launched_, 0) == -ESRCH;
 }
 

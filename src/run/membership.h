@@ -46,7 +46,7 @@ class Membership {
   }
 
   void announce_launch(int pid, std::string_view path) {
-    if (has_watcher()) page_->post(ledger::Notice::kLaunched, pid, 0, base_name(path));
+    if (has_watcher()) page_->post(Notice::kLaunched, pid, 0, base_name(path));
   }
   void withdraw_launch(int pid);
 
@@ -57,7 +57,7 @@ class Membership {
   [[nodiscard]] bool is_root() const { return is_root_; }
   [[nodiscard]] bool started_run() const { return variable_[0] != '\0'; }
   [[nodiscard]] bool has_watcher() const { return page_ != nullptr && joined_; }
-  [[nodiscard]] const ledger::RunPage* page() const { return page_; }
+  [[nodiscard]] const SharedRun* page() const { return page_; }
   [[nodiscard]] ledger::Gauges* run_gauges() const {
     return has_watcher() ? &page_->gauges : nullptr;
   }
@@ -78,9 +78,9 @@ class Membership {
   [[nodiscard]] bool is_stuck() const;
   [[nodiscard]] bool watcher_failed_to_start() const;
 
-  ledger::RunPage* page_ = nullptr;
+  SharedRun* page_ = nullptr;
   Name name_{};
-  ledger::Secret secret_{};
+  Secret secret_{};
   Variable variable_{};
   int launched_ = 0;  // launch_watcher's result, in the process that called it.
   bool is_root_ = false;

@@ -2,6 +2,7 @@ core_sources += files(
   'gate_status.cpp',
   'launch.cpp',
   'membership.cpp',
+  'protocol.cpp',
   'shared_run.cpp',
   'wording.cpp',
 )

@@ -12,10 +12,10 @@ void for_each_own(const ledger::Writer& writer, const auto& visit) {
       writer.page_count(), [&](std::uint32_t index) { return writer.page(index); }, visit);
 }
 
-inline ledger::SpaceSum sum_space(const ledger::Writer& writer, ledger::Space space) {
-  const std::size_t index = ledger::index_of(space);
+inline ledger::SpaceSum sum_space(const ledger::Writer& writer, Space space) {
+  const std::size_t index = index_of(space);
   ledger::SpaceSum sum;
-  for_each_own<ledger::Row>(writer, [&](const ledger::Row& row, auto /*tail*/) {
+  for_each_own<ledger::Counters>(writer, [&](const ledger::Counters& row, auto /*tail*/) {
     if (row.space == index) sum.add(row, writer.header()->gauges[index]);
   });
   return sum;

@@ -1,37 +1,12 @@
 #include "run/shared_run.h"
 
-#include <sys/socket.h>
-
-#include <cstring>
-
 #include "layout_tag.h"
 
-namespace memwatch::ledger {
-namespace {
-
-class Envelope {
- public:
-  Envelope(const void* message, std::size_t bytes) : body_{const_cast<void*>(message), bytes} {
-    header_.msg_iov = &body_;
-    header_.msg_iovlen = 1;
-    header_.msg_control = control_.data();
-    header_.msg_controllen = CMSG_LEN(sizeof(int));  // Room for exactly one descriptor.
-  }
-
-  msghdr* header() { return &header_; }
-  cmsghdr* rights() { return reinterpret_cast<cmsghdr*>(control_.data()); }
-
- private:
-  iovec body_;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control_{};
-  msghdr header_{};
-};
-
-}  // namespace
+namespace memwatch::run {
 
 std::uint64_t layout_tag() { return MEMWATCH_LAYOUT_TAG; }
 
-bool RunPage::post(Notice::Kind kind, int pid, int status, std::string_view program) {
+bool SharedRun::post(Notice::Kind kind, int pid, int status, std::string_view program) {
   for (Notice& notice : notices) {
     Notice::Kind free = Notice::kFree;
     if (notice.kind.load() != free ||
@@ -41,42 +16,19 @@ bool RunPage::post(Notice::Kind kind, int pid, int status, std::string_view prog
     notice.status = status;
     TextWriter(notice.program) << program;
     notice.kind.store(kind, std::memory_order_release);
-    if (&notice == &notices[notices.size() / 4]) ring();
+    if (&notice == &notices[notices.size() / 4]) wake_watcher();
     return true;
   }
   return false;
 }
 
-void RunPage::add_live_bytes(const Header& process, int sign) {
+void SharedRun::add_live_bytes(const ledger::Header& process, int sign) {
   for (std::size_t space = 0; space < kSpaceCount; ++space) {
-    const Gauge& own = process.gauges[space];
+    const ledger::Gauge& own = process.gauges[space];
     if (own.live() == 0) continue;
     gauges[space].small_live.add(sign * own.small_live.get());
     gauges[space].large_live.add(sign * own.large_live.get());
   }
 }
 
-bool send_message(int socket, std::span<const std::byte> message, int descriptor) {
-  Envelope envelope(message.data(), message.size());
-  cmsghdr* rights = envelope.rights();
-  rights->cmsg_len = CMSG_LEN(sizeof descriptor);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
-  return sys::call_uninterrupted(SYS_sendmsg, socket, envelope.header(), MSG_NOSIGNAL) > 0;
-}
-
-sys::Descriptor receive_message(int socket, std::span<std::byte> message) {
-  Envelope envelope(message.data(), message.size());
-  const long bytes =
-      sys::call_uninterrupted(SYS_recvmsg, socket, envelope.header(), MSG_CMSG_CLOEXEC);
-  int number = -1;
-  if (bytes >= 0 && envelope.rights()->cmsg_type == SCM_RIGHTS) {
-    std::memcpy(&number, CMSG_DATA(envelope.rights()), sizeof number);
-  }
-  sys::Descriptor descriptor(number);
-  if (bytes != static_cast<long>(message.size())) return sys::Descriptor();
-  return descriptor;
-}
-
-}  // namespace memwatch::ledger
+}  // namespace memwatch::run

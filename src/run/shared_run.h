@@ -1,4 +1,4 @@
-// What the processes of a run and its watcher share, and how a process joins.
+// What the processes of a run and its watcher share.
 #pragma once
 
 #include <linux/futex.h>
@@ -11,7 +11,7 @@
 #include "base/system.h"
 #include "ledger/layout.h"
 
-namespace memwatch::ledger {
+namespace memwatch::run {
 
 // A digest of the sources that define the shared layout.
 std::uint64_t layout_tag();
@@ -43,15 +43,15 @@ struct Notice {
   std::array<char, 52> program;
 };
 
-struct RunPage {
+struct SharedRun {
   // These two keep their place in every build, so that a watcher can refuse a foreign library.
   std::uint64_t layout_tag;
   std::atomic<WatcherState> watcher_state;
 
-  std::atomic<std::uint32_t> doorbell;
+  std::atomic<std::uint32_t> wake_count;
   Secret secret;
   std::atomic<std::int32_t> forks_under_way;  // Each ends with a hello, unless the fork fails.
-  Flag supervised;                            // By `memwatch run`, which will post the root's end.
+  ledger::Flag supervised;                    // By `memwatch run`, which will post the root's end.
   // Stored after the code. The watcher decides before it answers the question of the root's end.
   std::atomic<GateState> gate;
   std::uint8_t gate_exit_code;
@@ -60,12 +60,12 @@ struct RunPage {
   std::atomic<std::uint32_t> notices_answered;
   // Robust, and held by the watcher for life, so the kernel marks it if the watcher is killed.
   pthread_mutex_t watcher_life;
-  Gauges gauges;
+  ledger::Gauges gauges;
   std::array<Notice, 64> notices;
 
-  void ring() {
-    doorbell.fetch_add(1);
-    sys::wake_all(doorbell);
+  void wake_watcher() {
+    wake_count.fetch_add(1);
+    sys::wake_all(wake_count);
   }
 
   [[nodiscard]] bool watcher_is_gone() const {
@@ -74,11 +74,11 @@ struct RunPage {
   }
 
   // Takes an ended process's bytes out of the run's. The process and the watcher may both call it.
-  void remove(Header& process) {
+  void remove(ledger::Header& process) {
     if (process.left_run.exchange(1) == 0) add_live_bytes(process, -1);
   }
 
-  void restore(Header& process) {
+  void restore(ledger::Header& process) {
     if (process.left_run.exchange(0) != 0) add_live_bytes(process, 1);
   }
 
@@ -86,36 +86,9 @@ struct RunPage {
   bool post(Notice::Kind kind, int pid, int status, std::string_view program);
 
  private:
-  void add_live_bytes(const Header& process, int sign);
+  void add_live_bytes(const ledger::Header& process, int sign);
 };
-inline constexpr std::size_t kRunPageBytes = 2 * kPageSize;
-static_assert(sizeof(RunPage) <= kRunPageBytes);
+inline constexpr std::size_t kSharedRunBytes = 2 * ledger::kPageSize;
+static_assert(sizeof(SharedRun) <= kSharedRunBytes);
 
-// A run's name is in that of its memory file, where its owner can find it, and of its socket.
-inline constexpr std::string_view kRunFilePrefix = "memwatch-run-";
-
-// The descriptors that the watcher starts with.
-inline constexpr int kListenerDescriptor = 3;
-inline constexpr int kRunPageDescriptor = 4;
-inline constexpr int kRootLedgerDescriptor = 5;
-inline constexpr int kRootHandleDescriptor = 6;  // A pidfd; not open before Linux 5.3.
-
-// Sent with the ledger's descriptor, or by the run's owner with a pipe for the answer.
-struct Hello {
-  enum Purpose : std::uint64_t { kJoin, kAskSummary, kAskHolders, kAskJson };
-  std::uint64_t layout_tag;
-  Secret secret;
-  Purpose purpose = kJoin;
-  std::uint64_t top = 0;  // Call sites wanted in the answer.
-};
-
-// Sent back with the run page's descriptor. A forked child has the page, and does not wait.
-struct Welcome {
-  bool is_root;  // The root has replaced its program.
-};
-
-// One message with one descriptor, over a sequenced-packet socket.
-bool send_message(int socket, std::span<const std::byte> message, int descriptor);
-sys::Descriptor receive_message(int socket, std::span<std::byte> message);
-
-}  // namespace memwatch::ledger
+}  // namespace memwatch::run

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 
-namespace memwatch::ledger {
+namespace memwatch::run {
 namespace {
 
 void write_label(TextWriter& out, std::string_view indent, std::string_view label) {
@@ -11,7 +11,7 @@ void write_label(TextWriter& out, std::string_view indent, std::string_view labe
 }
 
 void write_usage_row(TextWriter& out, std::string_view indent, std::string_view label,
-                     const Usage& usage) {
+                     const ledger::Usage& usage) {
   write_label(out, indent, label);
   for (const std::uint64_t bytes :
        {usage.live_bytes, usage.peak_bytes, usage.allocated_bytes, usage.freed_bytes}) {
@@ -24,7 +24,7 @@ void write_usage_row(TextWriter& out, std::string_view indent, std::string_view 
 }  // namespace
 
 void write_headline(TextWriter& out, std::string_view process, int pid, std::string_view call,
-                    const Request& request, const Error& error) {
+                    const ledger::Request& request, const ledger::Error& error) {
   out << "memwatch: " << Printable{process} << '[' << pid << "]: ";
   if (error.code == 0) {
     out << "large " << Printable{call} << ": ";
@@ -54,14 +54,14 @@ void write_usage_heading(TextWriter& out, std::string_view live_title) {
   out << '\n';
 }
 
-void write_usage_total(TextWriter& out, std::string_view space, const SpaceUsage& usage) {
+void write_usage_total(TextWriter& out, std::string_view space, const ledger::SpaceUsage& usage) {
   write_usage_row(out, "  ", space, usage.all);
 }
 
-void write_usage_rows(TextWriter& out, std::string_view space, const SpaceUsage& usage) {
+void write_usage_rows(TextWriter& out, std::string_view space, const ledger::SpaceUsage& usage) {
   write_usage_total(out, space, usage);
   write_usage_row(out, "    ", "large", usage.large);
   write_usage_row(out, "    ", "small", usage.small);
 }
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch::run

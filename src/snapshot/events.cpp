@@ -7,8 +7,6 @@
 namespace memwatch::report {
 namespace {
 
-using ledger::kSpaceCount;
-
 void read_device_facts(EventTotal& event, const ledger::DeviceFacts& facts,
                        const Devices& devices) {
   DeviceState& state = event.device.emplace();

@@ -11,7 +11,7 @@
 
 namespace memwatch::report {
 
-struct InsideFigures {
+struct InProcessFigures {
   std::uint64_t memwatch_bytes = 0;
   std::uint64_t malloc_bytes = 0;
   std::uint64_t limit_bytes = 0;
@@ -41,7 +41,7 @@ struct EventTotal {
   std::uint64_t order = 0;
   std::uint32_t snapshots_wanted = 0;
   bool quiet = false;  // Likely to be retried, so not printed as it happens.
-  InsideFigures inside;
+  InProcessFigures inside;
   std::vector<std::pair<SiteId, std::uint64_t>> followers;
   ledger::Purpose purpose{};
   std::uint64_t recovered = 0;        // Retries that PyTorch is known to have made.

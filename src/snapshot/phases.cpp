@@ -14,7 +14,7 @@ Phase phase_from(const PhaseTotal& total, bool is_last) {
   const std::string_view name = field_text(total.name.text);
   Phase phase{std::string(name.empty() ? Phase::kUnmarked : name), total.count, is_last, {}};
   for (const auto& [space, peak, rise, kept] : total.columns) {
-    if (peak > 0 && index_of(space) < ledger::kSpaceCount)
+    if (peak > 0 && index_of(space) < kSpaceCount)
       phase.memory[space] = {Figures::at_least_zero(peak), Figures::at_least_zero(rise), kept};
   }
   return phase;

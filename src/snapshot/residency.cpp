@@ -192,7 +192,7 @@ Residency measure_residency(int pid, const LedgerView& view, const Snapshot& sna
   // parent's.
   std::uint64_t own = residency.parts.memwatch_bytes;
   for (const auto& [space, usage] : snapshot.memory)
-    own += ledger::is_host(space) ? usage.all.peak_bytes : 0;
+    own += is_host(space) ? usage.all.peak_bytes : 0;
   if (view.header().forked != 0)
     residency.copied_bytes = excess(kibibytes_after(rollup, "Private_Dirty:"), own);
   return residency;

@@ -5,9 +5,6 @@
 
 namespace memwatch::report {
 
-using ledger::index_of;
-using ledger::kSpaceCount;
-
 Snapshot take_snapshot(const LedgerView& view) {
   struct Sum {
     Figures figures;
@@ -16,7 +13,7 @@ Snapshot take_snapshot(const LedgerView& view) {
   const ledger::Gauges& gauges = view.header().gauges;
   std::array<ledger::SpaceSum, kSpaceCount> spaces{};
   std::vector<Sum> sums;
-  view.for_each<ledger::Row>([&](const ledger::Row& row, auto /*tail*/) {
+  view.for_each<ledger::Counters>([&](const ledger::Counters& row, auto /*tail*/) {
     const std::size_t space = row.space;
     const SiteId site = row.site;
     if (space >= kSpaceCount) return;

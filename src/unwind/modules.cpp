@@ -156,7 +156,7 @@ ModuleId Modules::intern(const Module& module, std::string_view path) {
     const Module* existing = modules_[id].load(std::memory_order_acquire);
     if (existing == nullptr) {
       if (added == nullptr) {
-        added = arena_.make<Module>(ledger::Need::kUrgent, path.size());
+        added = arena_.make<Module>(Need::kUrgent, path.size());
         if (added == nullptr) return kNoModule;
         *added = module;
         added->path_size = path.size();

@@ -63,7 +63,7 @@ class Modules {
   ModuleId intern(const Module& module, std::string_view path);
 
   std::atomic<int> list_readers_;
-  ledger::Arena arena_;
+  Arena arena_;
   std::array<std::atomic<const Module*>, ledger::kModuleLimit> modules_;
   std::array<std::atomic<const link_map*>, ledger::kModuleLimit> objects_;  // Null once unloaded.
 };

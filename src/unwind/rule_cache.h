@@ -21,7 +21,7 @@ class RuleCache {
   }
 
  private:
-  ledger::WordMap rules_;
+  WordMap rules_;
 };
 
 }  // namespace memwatch::capture

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 namespace {
 
 using namespace report;
@@ -14,22 +14,23 @@ constexpr std::size_t kMostAlarms = 32;
 
 End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name, End end) {
   const bool may_be_oom = end.kind == End::kUnknown || end.number == SIGKILL;
-  OomWitness::Testimony testimony;
+  OomCounters::Testimony evidence;
   if (may_be_oom) {
     reporter_.collect_background_work();
-    OomWitness& witness = monitor_.witness();
-    testimony = victim == nullptr ? witness.testify({}, {})
-                                  : witness.testify(victim->cgroups, victim->started);
+    OomCounters& oom_counters = monitor_.oom_counters();
+    evidence = victim == nullptr ? oom_counters.attribute_kill({}, {}, take_helper_kills())
+                                 : oom_counters.attribute_kill(victim->cgroups, victim->started,
+                                                               take_helper_kills());
   }
-  Alarm alarm = explain_kill(end, testimony, monitor_.shared_memory());
+  Alarm alarm = explain_kill(end, evidence, monitor_.shared_memory());
   end = alarm.end;
   if (!end.is_alarming()) return end;
   const bool by_oom = end.kind == End::kOomKill;
-  if (!by_oom && end.number == SIGKILL && victim != nullptr && is_fleeting_fork(*victim))
+  if (!by_oom && end.number == SIGKILL && victim != nullptr && is_short_lived_fork(*victim))
     return end;
   // Counted apart, so that a test suite's crashes cannot crowd out the kill that matters.
   const std::uint64_t ordinal = ++(by_oom ? oom_kills_ : other_kills_);
-  const bool is_root = victim != nullptr && victim->pid == roster_.root_pid();
+  const bool is_root = victim != nullptr && victim->pid == processes_.root_pid();
   // The summary follows a root's crash at once, and a diagnosis has come before an abort.
   const bool is_explained = end.number != SIGKILL && end.number != SIGBUS && victim != nullptr &&
                             (is_root || !victim->evidence.empty());
@@ -43,8 +44,8 @@ End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name
   if (victim != nullptr && victim->rank)
     alarm.cause.push_back("this process was in rank " + std::to_string(*victim->rank));
   std::vector<const WatchedProcess*> involved;
-  for (WatchedProcess* process : roster_.running()) {
-    if (process != victim && by_oom) monitor_.look_closely(*process, true);
+  for (WatchedProcess* process : processes_.running()) {
+    if (process != victim && by_oom) monitor_.measure(*process, true);
     if (process == victim || by_oom) involved.push_back(process);
   }
   if (alarms_.size() >= kMostAlarms) alarms_.erase(alarms_.begin());
@@ -57,7 +58,7 @@ void Alarms::warn(const PressureMonitor::Finding& finding, const std::function<R
   const auto has_failed = [&](const WatchedProcess* process) {
     return process->pid == finding.passed->pid && !process->evidence.empty();
   };
-  if (finding.passed && std::ranges::none_of(roster_.running(), has_failed)) {
+  if (finding.passed && std::ranges::none_of(processes_.running(), has_failed)) {
     const PendingAlarm& warning =
         alarms_.emplace_back(gather_running(Alarm::kWarning, finding.passed));
     reporter_.print_warning(warning, state(),
@@ -73,12 +74,12 @@ PendingAlarm Alarms::gather(Alarm alarm, std::vector<const WatchedProcess*> proc
 }
 
 PendingAlarm Alarms::gather_running(Alarm::Kind kind, const std::optional<Limit>& limit) {
-  const std::vector running = roster_.running();
-  for (WatchedProcess* process : running) monitor_.look_closely(*process, running.size() > 1);
+  const std::vector running = processes_.running();
+  for (WatchedProcess* process : running) monitor_.measure(*process, running.size() > 1);
   Alarm alarm;
   alarm.kind = kind;
   alarm.limit = limit;
   return gather(std::move(alarm), {running.begin(), running.end()});
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

@@ -10,12 +10,13 @@
 #include "watcher/process_table.h"
 #include "watcher/reporter.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 class Alarms {
  public:
-  Alarms(const Options& options, Roster& roster, PressureMonitor& monitor, Reporter& reporter)
-      : options_(options), roster_(roster), monitor_(monitor), reporter_(reporter) {}
+  Alarms(const Options& options, ProcessTable& processes, PressureMonitor& monitor,
+         Reporter& reporter)
+      : options_(options), processes_(processes), monitor_(monitor), reporter_(reporter) {}
 
   // Returns the end, which the kernel's counts may show to be an OOM kill. `victim` is null for a
   // process that never joined the run.
@@ -38,7 +39,7 @@ class Alarms {
                               std::vector<const report::WatchedProcess*> processes);
 
   const Options& options_;
-  Roster& roster_;
+  ProcessTable& processes_;
   PressureMonitor& monitor_;
   Reporter& reporter_;
   std::vector<report::PendingAlarm> alarms_;
@@ -46,4 +47,4 @@ class Alarms {
   std::uint64_t other_kills_ = 0;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

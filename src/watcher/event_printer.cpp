@@ -6,7 +6,7 @@
 #include "findings/event.h"
 #include "naming/call_site.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 using namespace report;
 
@@ -86,7 +86,7 @@ void EventPrinter::print_failure(WatchedProcess& process, const EventTotal& even
   // Finding that a line has been printed takes as long as printing it.
   constexpr std::uint64_t kMostRepeats = 16;
   if (failures_printed_ >= outputs_.options.max_reports || repeats_found_ >= kMostRepeats) return;
-  const int printed = isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+  const int printed = symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
     ProcessBuilder builder(process, symbolizer);
     if (was_printed_for_its_line(process, builder, builder.failures().failure(event)))
       return [] { return 0; };
@@ -105,7 +105,7 @@ void EventPrinter::print_failure(WatchedProcess& process, const EventTotal& even
 
 void EventPrinter::print_large_allocation(const WatchedProcess& process, const EventTotal& event) {
   if (large_printed_++ >= outputs_.options.max_large_reports()) return;
-  isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+  symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
     ProcessBuilder builder(process, symbolizer);
     return
         [this, text = large_allocation_text(builder.identity(), builder.failures().event(event))] {
@@ -115,4 +115,4 @@ void EventPrinter::print_large_allocation(const WatchedProcess& process, const E
   });
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

@@ -9,12 +9,12 @@
 #include "output/outputs.h"
 #include "watcher/symbol_worker.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 class EventPrinter {
  public:
-  EventPrinter(Outputs& outputs, const Isolation& isolation)
-      : outputs_(outputs), isolation_(isolation) {}
+  EventPrinter(Outputs& outputs, const SymbolWorker& symbols)
+      : outputs_(outputs), symbols_(symbols) {}
 
   // Gathers evidence for the process's new events, and prints those that are due.
   // Returns whether it printed a failure.
@@ -26,7 +26,7 @@ class EventPrinter {
                               const report::EventTotal& event);
 
   Outputs& outputs_;
-  const Isolation& isolation_;
+  const SymbolWorker& symbols_;
   std::uint64_t failures_printed_ = 0;
   std::uint64_t repeats_found_ = 0;
   std::uint64_t large_printed_ = 0;
@@ -36,4 +36,4 @@ class EventPrinter {
 std::string overdue_diagnosis(std::span<const report::WatchedProcess* const> processes,
                               report::Symbolizer& symbolizer, const Options& options);
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

@@ -12,12 +12,12 @@
 #include <thread>
 #include <utility>
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 namespace {
 
-using ledger::kListenerDescriptor;
-using ledger::kRootHandleDescriptor;
-using report::End;
+using namespace report;
+using run::kListenerDescriptor;
+using run::kRootHandleDescriptor;
 
 // Anyone on the machine can connect, so silent callers must not use up the descriptors.
 constexpr std::size_t kMostCallers = 256;
@@ -27,7 +27,8 @@ constexpr int kPollMilliseconds = 100;
 
 }  // namespace
 
-Intake::Intake(ledger::RunPage& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger)
+JoinListener::JoinListener(run::SharedRun& run, int root_pid,
+                           std::shared_ptr<report::LedgerFile> root_ledger)
     : run_(run), root_pid_(root_pid) {
   // Before anything else can take that number.
   sys::Descriptor root(fcntl(kRootHandleDescriptor, F_GETFD) < 0 ? -1 : kRootHandleDescriptor);
@@ -38,7 +39,7 @@ Intake::Intake(ledger::RunPage& run, int root_pid, std::shared_ptr<report::Ledge
   admit(root_pid, std::move(root_ledger), std::move(root));
 }
 
-void Intake::start_thread() {
+void JoinListener::start_thread() {
   // The watcher inherits the program's limit on address space.
   pthread_attr_t small_stack;
   pthread_attr_init(&small_stack);
@@ -54,24 +55,24 @@ void Intake::start_thread() {
   }).detach();
 }
 
-std::vector<Change> Intake::take_changes() {
+std::vector<Change> JoinListener::take_changes() {
   const std::scoped_lock lock(mutex_);
   serve();
   return std::exchange(changes_, {});
 }
 
-std::vector<Query> Intake::take_queries() {
+std::vector<Query> JoinListener::take_queries() {
   const std::scoped_lock lock(mutex_);
   return std::exchange(queries_, {});
 }
 
 // A tag is a member's process id, or minus a socket's descriptor.
-void Intake::watch(int descriptor, std::int64_t tag) {
+void JoinListener::watch(int descriptor, std::int64_t tag) {
   epoll_event event{EPOLLIN | EPOLLET, {.u64 = static_cast<std::uint64_t>(tag)}};
   epoll_ctl(poller_.get(), EPOLL_CTL_ADD, descriptor, &event);
 }
 
-void Intake::serve() {
+void JoinListener::serve() {
   std::array<epoll_event, 64> events{};
   for (int count = 0; (count = epoll_wait(poller_.get(), events.data(), events.size(), 0)) > 0;) {
     for (const epoll_event& event : std::span(events).first(count)) {
@@ -79,7 +80,7 @@ void Intake::serve() {
       if (tag > 0) {
         retire(tag, std::nullopt);
       } else if (const auto caller = callers_.extract(-tag)) {
-        greet(caller.mapped());
+        read_hello(caller.mapped());
       }
     }
   }
@@ -92,12 +93,12 @@ void Intake::serve() {
   for (const int pid : ended) retire(pid, std::nullopt);
 }
 
-void Intake::accept_callers() {
+void JoinListener::accept_callers() {
   while (sys::Descriptor caller{
       accept4(kListenerDescriptor, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
     pollfd has_spoken{caller.get(), POLLIN, 0};
     if (poll(&has_spoken, 1, 0) > 0) {
-      greet(caller);
+      read_hello(caller);
       continue;
     }
     if (callers_.size() == kMostCallers) callers_.erase(callers_.begin());
@@ -107,22 +108,22 @@ void Intake::accept_callers() {
   }
 }
 
-void Intake::greet(const sys::Descriptor& caller) {
+void JoinListener::read_hello(const sys::Descriptor& caller) {
   // A report's child may hold a copy of the descriptor, so closing it would not do this.
   epoll_ctl(poller_.get(), EPOLL_CTL_DEL, caller.get(), nullptr);
-  ledger::Hello hello{};
+  run::Hello hello{};
   sys::Descriptor file =
-      ledger::receive_message(caller.get(), std::as_writable_bytes(std::span(&hello, 1)));
+      run::receive_message(caller.get(), std::as_writable_bytes(std::span(&hello, 1)));
   if (!file && !sys::Descriptor(dup(caller.get()))) ran_out_of_descriptors_ = true;
   ucred peer{};
   socklen_t size = sizeof peer;
-  if (!file || hello.layout_tag != ledger::layout_tag() ||
+  if (!file || hello.layout_tag != run::layout_tag() ||
       getsockopt(caller.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
     return;
-  if (hello.purpose != ledger::Hello::kJoin) {
+  if (hello.kind != run::Hello::kJoin) {
     if ((peer.uid != geteuid() && peer.uid != 0) || queries_.size() == kMostQueries) return;
-    queries_.push_back({hello.purpose, hello.top, std::move(file)});
-    run_.ring();
+    queries_.push_back({hello.kind, hello.top, std::move(file)});
+    run_.wake_watcher();
     return;
   }
   if (hello.secret != run_.secret || peer.pid <= 0) return;
@@ -134,12 +135,12 @@ void Intake::greet(const sys::Descriptor& caller) {
   } catch (const std::bad_alloc&) {
     return;  // The process gets no welcome, and reports for itself.
   }
-  const ledger::Welcome welcome{peer.pid == root_pid_};
-  ledger::send_message(caller.get(), std::as_bytes(std::span(&welcome, 1)),
-                       ledger::kRunPageDescriptor);
+  const run::Welcome welcome{peer.pid == root_pid_};
+  run::send_message(caller.get(), std::as_bytes(std::span(&welcome, 1)), run::kSharedRunDescriptor);
 }
 
-void Intake::admit(int pid, std::shared_ptr<report::LedgerFile> ledger, sys::Descriptor pidfd) {
+void JoinListener::admit(int pid, std::shared_ptr<report::LedgerFile> ledger,
+                         sys::Descriptor pidfd) {
   changes_.push_back({pid, ledger, std::nullopt});
   const Member& member =
       members_.emplace(pid, Member{std::move(ledger), ProcessHandle(pid, std::move(pidfd))})
@@ -147,7 +148,7 @@ void Intake::admit(int pid, std::shared_ptr<report::LedgerFile> ledger, sys::Des
   watch(member.handle.descriptor(), pid);
 }
 
-void Intake::retire(int pid, std::optional<End> end) {
+void JoinListener::retire(int pid, std::optional<End> end) {
   const auto entry = members_.extract(pid);
   if (!entry) return;
   const Member& member = entry.mapped();
@@ -162,7 +163,7 @@ void Intake::retire(int pid, std::optional<End> end) {
   changes_.push_back({pid, member.ledger, end});
 
   if (pid == root_pid_ && end->kind != End::kExec) root_pid_ = 0;
-  run_.ring();
+  run_.wake_watcher();
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

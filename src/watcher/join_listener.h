@@ -11,10 +11,10 @@
 #include <vector>
 
 #include "kernel/process_handle.h"
-#include "run/shared_run.h"
+#include "run/protocol.h"
 #include "snapshot/ledger_file.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 // A process has joined or, with `end`, has ended.
 struct Change {
@@ -26,15 +26,15 @@ struct Change {
 
 // From `memwatch report PID` or `memwatch top PID`.
 struct Query {
-  ledger::Hello::Purpose purpose;
+  run::Hello::Kind kind;
   std::uint64_t top;
   sys::Descriptor answer;
 };
 
-// Lives as long as the watcher does. Rings the run's doorbell for each end and each query.
-class Intake {
+// Lives as long as the watcher does. Rings the run's wake_count for each end and each query.
+class JoinListener {
  public:
-  Intake(ledger::RunPage& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger);
+  JoinListener(run::SharedRun& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger);
 
   void start_thread();
 
@@ -48,17 +48,17 @@ class Intake {
  private:
   struct Member {
     std::shared_ptr<report::LedgerFile> ledger;
-    ProcessHandle handle;
+    report::ProcessHandle handle;
   };
 
   void serve();
   void accept_callers();
-  void greet(const sys::Descriptor& caller);
+  void read_hello(const sys::Descriptor& caller);
   void admit(int pid, std::shared_ptr<report::LedgerFile> ledger, sys::Descriptor pidfd);
   void retire(int pid, std::optional<report::End> end);
   void watch(int descriptor, std::int64_t tag);
 
-  ledger::RunPage& run_;
+  run::SharedRun& run_;
   int root_pid_;
   sys::Descriptor poller_;
   std::atomic<bool> ran_out_of_descriptors_ = false;
@@ -69,4 +69,4 @@ class Intake {
   std::vector<Query> queries_;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

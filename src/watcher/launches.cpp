@@ -4,7 +4,7 @@
 
 #include "kernel/process_handle.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 namespace {
 
 using std::chrono::steady_clock;
@@ -36,14 +36,14 @@ std::optional<std::string> Launches::unwatched_program(int pid) const {
 }
 
 bool Launches::is_overdue(int pid, const Balance& balance) {
-  return steady_clock::now() - balance.changed > kTimeToJoin || has_ended(pid);
+  return steady_clock::now() - balance.changed > kTimeToJoin || report::has_ended(pid);
 }
 
 bool Launches::any_on_its_way() const {
   return std::ranges::any_of(balances_, [](const auto& entry) {
     const auto& [pid, balance] = entry;
     return balance.open > 0 && steady_clock::now() - balance.changed < std::chrono::seconds(1) &&
-           !has_ended(pid);
+           !report::has_ended(pid);
   });
 }
 
@@ -53,7 +53,7 @@ void Launches::sweep() {
     // A join with no launch came through system or popen, or its launch is about to be heard.
     if (steady_clock::now() - balance.changed < kTimeToJoin) return false;
     if (balance.open < 0) return true;
-    if (!has_ended(pid)) return false;
+    if (!report::has_ended(pid)) return false;
     ++gone_[gone_.size() < kMostNames || gone_.contains(balance.program) ? balance.program
                                                                          : "others"];
     return true;
@@ -68,4 +68,4 @@ std::map<std::string, std::uint64_t> Launches::unwatched() const {
   return programs;
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

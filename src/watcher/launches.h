@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 // A launch and its join may be heard in either order, so each process has a balance of the two.
 class Launches {
@@ -41,4 +41,4 @@ class Launches {
   std::map<std::string, std::uint64_t> gone_;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

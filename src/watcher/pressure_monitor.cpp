@@ -7,7 +7,7 @@
 #include "kernel/files.h"
 #include "model/text.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 namespace {
 
 using namespace report;
@@ -59,8 +59,8 @@ bool ends_in_a_kill(const Limit& limit) {
 
 }  // namespace
 
-PressureMonitor::Finding PressureMonitor::look(Processes processes) {
-  look_at_processes(processes);
+PressureMonitor::Finding PressureMonitor::sample(Processes processes) {
+  sample_processes(processes);
   const Clock::duration began = processor_time();
   std::uint64_t resident_bytes = 0;
   for (const WatchedProcess* process : processes) resident_bytes += process->share_bytes();
@@ -101,11 +101,11 @@ PressureMonitor::Finding PressureMonitor::look(Processes processes) {
   return finding;
 }
 
-void PressureMonitor::look_at_processes(Processes processes) {
+void PressureMonitor::sample_processes(Processes processes) {
   // Copy-on-write raises no RSS, so a jump in the use of a limit also calls for a close look.
   const double share = tightest_ ? tightest_->share() : 0;
-  const bool use_jumped = share > kHighShare && share > share_at_close_look_ + kStep / 2;
-  if (use_jumped || share < share_at_close_look_) share_at_close_look_ = share;
+  const bool use_jumped = share > kHighShare && share > share_when_measured_ + kStep / 2;
+  if (use_jumped || share < share_when_measured_) share_when_measured_ = share;
   for (WatchedProcess* process : processes) {
     if (const Footprint now = read_footprint(process->pid); now.rss_bytes != 0)
       process->footprint = now;
@@ -113,28 +113,28 @@ void PressureMonitor::look_at_processes(Processes processes) {
     // Close looks get 2% of the run's time, or 10% when a kill is near.
     const auto elapsed = Clock::now() - started_;
     const auto allowed = share > kHighShare ? 50ms + elapsed / 10 : 15ms + elapsed / 50;
-    if (spent_looking_closely_ > allowed || !deserves_close_look(*process, use_jumped)) continue;
+    if (spent_measuring_ > allowed || !deserves_measuring(*process, use_jumped)) continue;
     const Clock::duration began = processor_time();
-    look_closely(*process, processes.size() > 1);
-    spent_looking_closely_ += processor_time() - began;
+    measure(*process, processes.size() > 1);
+    spent_measuring_ += processor_time() - began;
   }
 }
 
-bool PressureMonitor::deserves_close_look(const WatchedProcess& process, bool use_jumped) const {
+bool PressureMonitor::deserves_measuring(const WatchedProcess& process, bool use_jumped) const {
   const Clock::time_point now = Clock::now();
   const std::uint64_t before = process.residency.parts.rss_bytes;
   const bool grew = process.footprint.rss_bytes > before + std::max(before / 8, 4 * kMiB);
   const auto age = now - process.started;
-  const bool is_due = age > 50ms && now - process.looked_closely_at >
-                                        std::clamp<Clock::duration>(age / 8, 50ms, 30s);
+  const bool is_due =
+      age > 50ms && now - process.measured_at > std::clamp<Clock::duration>(age / 8, 50ms, 30s);
   return grew || use_jumped || is_due;
 }
 
-void PressureMonitor::look_closely(WatchedProcess& process, bool shares_pages) {
-  process.looked_closely_at = Clock::now();
+void PressureMonitor::measure(WatchedProcess& process, bool shares_pages) {
+  process.measured_at = Clock::now();
   process.peak_rss_bytes = std::max(process.peak_rss_bytes, read_peak_rss(process.pid));
   if (std::string cgroups = read_process_file(process.pid, "cgroup"); !cgroups.empty()) {
-    witness_.follow(cgroups);
+    oom_counters_.follow(cgroups);
     process.cgroups = std::move(cgroups);
   }
   // After an exec the ledger describes memory that is gone.
@@ -142,7 +142,7 @@ void PressureMonitor::look_closely(WatchedProcess& process, bool shares_pages) {
   const LedgerView view = process.ledger->view();
   const Snapshot snapshot = take_snapshot(view);
   process.growth.observe(snapshot);
-  if (ledger::is_cuda(snapshot.memory.rbegin()->first))
+  if (is_cuda(snapshot.memory.rbegin()->first))
     process.device_capacity = read_devices(view).total_bytes;
 
   Residency residency = measure_residency(process.pid, view, snapshot, shares_pages);
@@ -155,7 +155,7 @@ void PressureMonitor::look_closely(WatchedProcess& process, bool shares_pages) {
 }
 
 std::vector<Limit> PressureMonitor::limits(Processes processes, std::uint64_t resident_bytes) {
-  std::vector<Limit> all = witness_.look();
+  std::vector<Limit> all = oom_counters_.sample();
   for (const WatchedProcess* process : processes) add_own_limits(*process, all);
   if (options_.warn_at_bytes != 0)
     all.push_back({Limit::kWarnAt, "MEMWATCH_WARN_AT", options_.warn_at_bytes, resident_bytes});
@@ -177,8 +177,8 @@ void PressureMonitor::record_point(Processes processes, std::uint64_t resident_b
     const ledger::Gauges& gauges = process->ledger->header().gauges;
     point.heap_bytes += live_in(gauges, Space::kHeap);
     point.mapped_bytes += live_in(gauges, Space::kMapped);
-    for (std::size_t device = 0; device < ledger::kMaxDevices; ++device)
-      point.device_bytes += live_in(gauges, ledger::device_space(device));
+    for (std::size_t device = 0; device < kMaxDevices; ++device)
+      point.device_bytes += live_in(gauges, device_space(device));
   }
   timeline_.add(point);
 }
@@ -196,11 +196,11 @@ void PressureMonitor::schedule(std::uint64_t distance, std::uint64_t resident_by
   const Clock::duration by_headroom =
       1ms * std::min<std::uint64_t>(distance / kBytesPerMillisecond, 250);
   const Clock::duration by_age = std::max<Clock::duration>((now - started_) / 8, 10ms);
-  next_look_ = now + std::max(shortest, std::min(by_headroom, by_age));
+  next_sample_ = now + std::max(shortest, std::min(by_headroom, by_age));
 }
 
 bool PressureMonitor::is_critical(const Limit& at_warning) {
-  return std::ranges::any_of(witness_.look(), [&](const Limit& now) {
+  return std::ranges::any_of(oom_counters_.sample(), [&](const Limit& now) {
     return now.name == at_warning.name &&
            now.used_bytes >=
                std::min(0.97, (1 + at_warning.share()) / 2) * static_cast<double>(now.bytes);
@@ -211,4 +211,4 @@ SharedMemoryUse PressureMonitor::shared_memory() const {
   return Clock::now() - shared_memory_full_at_ < 1s ? full_shared_memory_ : SharedMemoryUse::read();
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

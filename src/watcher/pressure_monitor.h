@@ -12,7 +12,7 @@
 #include "kernel/oom_counters.h"
 #include "watcher/timeline.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 class PressureMonitor {
  public:
@@ -25,16 +25,16 @@ class PressureMonitor {
     std::optional<report::Limit> passed;   // Once for each kind of limit.
     std::optional<report::Limit> nearing;  // Each time use has risen a step towards a kill.
   };
-  Finding look(Processes processes);
-  [[nodiscard]] Clock::time_point next_look() const { return next_look_; }
+  Finding sample(Processes processes);
+  [[nodiscard]] Clock::time_point next_sample() const { return next_sample_; }
 
   // Whatever it costs: for an alarm, or a process that is about to go.
-  void look_closely(report::WatchedProcess& process, bool shares_pages);
+  void measure(report::WatchedProcess& process, bool shares_pages);
 
   // Whether half the headroom that was left at the warning is gone.
   bool is_critical(const report::Limit& at_warning);
 
-  OomWitness& witness() { return witness_; }
+  report::OomCounters& oom_counters() { return oom_counters_; }
   [[nodiscard]] double seconds() const {
     return std::chrono::duration<double>(Clock::now() - started_).count();
   }
@@ -43,33 +43,33 @@ class PressureMonitor {
   [[nodiscard]] std::uint64_t headroom() const { return headroom_; }
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
   // The present use, unless it was full a moment ago.
-  [[nodiscard]] SharedMemoryUse shared_memory() const;
+  [[nodiscard]] report::SharedMemoryUse shared_memory() const;
 
  private:
-  void look_at_processes(Processes processes);
-  [[nodiscard]] bool deserves_close_look(const report::WatchedProcess& process,
-                                         bool use_jumped) const;
+  void sample_processes(Processes processes);
+  [[nodiscard]] bool deserves_measuring(const report::WatchedProcess& process,
+                                        bool use_jumped) const;
   std::vector<report::Limit> limits(Processes processes, std::uint64_t resident_bytes);
   [[nodiscard]] std::uint64_t threshold_of(const report::Limit& limit) const;
   void record_point(Processes processes, std::uint64_t resident_bytes);
   void schedule(std::uint64_t distance, std::uint64_t resident_bytes, Clock::duration took);
 
   const Options& options_;
-  OomWitness witness_;
+  report::OomCounters oom_counters_;
   Timeline timeline_;
   const Clock::time_point started_ = Clock::now();
-  Clock::time_point next_look_;
+  Clock::time_point next_sample_;
   Clock::time_point last_rise_;
-  Clock::duration spent_looking_closely_{};
+  Clock::duration spent_measuring_{};
   std::optional<report::Limit> tightest_;  // At the latest look.
   std::optional<report::Limit> fullest_;   // At any look.
   std::uint64_t headroom_ = UINT64_MAX;
   std::uint64_t highest_resident_ = 0;
-  double share_at_close_look_ = 0;
+  double share_when_measured_ = 0;
   double share_at_nearing_ = 0;
   std::set<report::Limit::Kind> warned_;
-  SharedMemoryUse full_shared_memory_;
+  report::SharedMemoryUse full_shared_memory_;
   Clock::time_point shared_memory_full_at_;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

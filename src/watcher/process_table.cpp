@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 namespace {
 
 using report::End;
@@ -29,16 +29,16 @@ bool is_light_fork(const WatchedProcess& process) {
 
 }  // namespace
 
-bool is_passing_fork(const WatchedProcess& process) {
+bool is_fork_before_exec(const WatchedProcess& process) {
   return process.end.kind == End::kExec && is_light_fork(process);
 }
 
-bool is_fleeting_fork(const WatchedProcess& process) {
+bool is_short_lived_fork(const WatchedProcess& process) {
   return is_light_fork(process) && process.unwatched_program().empty() &&
          std::chrono::steady_clock::now() - process.started < std::chrono::seconds(2);
 }
 
-void Roster::join(const Change& change) {
+void ProcessTable::join(const Change& change) {
   if (first_ledger_ == nullptr) first_ledger_ = change.ledger;
   Entry& entry = entries_.emplace_back();
   entry.process.pid = change.pid;
@@ -54,21 +54,21 @@ void Roster::join(const Change& change) {
     each.process.rank = ranks_.rank_of(each.process.ledger->header());
 }
 
-WatchedProcess* Roster::find_running(const report::LedgerFile* ledger) {
+WatchedProcess* ProcessTable::find_running(const report::LedgerFile* ledger) {
   const auto found = running_.find(ledger);
   return found == running_.end() ? nullptr : &found->second->process;
 }
 
-bool Roster::has_had(int pid) const {
+bool ProcessTable::has_had(int pid) const {
   return std::ranges::any_of(
       entries_, [&](const Entry& entry) { return entry.process.ledger->header().pid == pid; });
 }
 
-std::vector<std::string> Roster::command() const {
+std::vector<std::string> ProcessTable::command() const {
   return report::read_command(first_ledger_->view());
 }
 
-std::vector<Change> Roster::exits_in_ledgers() const {
+std::vector<Change> ProcessTable::exits_in_ledgers() const {
   std::vector<Change> exits;
   for (const auto& [ledger, place] : running_) {
     const ledger::Header& header = ledger->header();
@@ -79,22 +79,22 @@ std::vector<Change> Roster::exits_in_ledgers() const {
   return exits;
 }
 
-void Roster::finish(WatchedProcess& process, End end) {
+void ProcessTable::finish(WatchedProcess& process, End end) {
   const Place place = running_.extract(process.ledger.get()).mapped();
   process.end = end;
   if (process.pid == root_pid_ && root_end_.kind == End::kRunning && end.kind != End::kExec) {
     root_end_ = end;
-  } else if (place != entries_.begin() || is_passing_fork(process)) {
+  } else if (place != entries_.begin() || is_fork_before_exec(process)) {
     // The root's first program stays too, so that a report always starts with the root.
     just_ended_.push_back(place);
   }
 }
 
-void Roster::tidy() {
-  for (const Place place : std::exchange(just_ended_, {})) sort_in(place);
+void ProcessTable::classify_ended_processes() {
+  for (const Place place : std::exchange(just_ended_, {})) classify_ended(place);
 }
 
-void Roster::sort_in(Place place) {
+void ProcessTable::classify_ended(Place place) {
   const report::LedgerView view = place->process.ledger->view();
   place->memory = report::take_snapshot(view).memory;
   place->peak_bytes = report::highest_peak(place->memory);
@@ -107,19 +107,19 @@ void Roster::sort_in(Place place) {
   const WatchedProcess& process = place->process;
   if (place->failures != 0 || process.end.is_alarming()) {
     failed_.push_back(place);
-  } else if (is_passing_fork(process)) {
-    fold(place);
+  } else if (is_fork_before_exec(process)) {
+    reduce_to_totals(place);
   } else {
     light_.push_back(place);
   }
-  fold_surplus();
+  reduce_surplus();
 }
 
 // No rank may drop out of a launcher's report. Each keeps the process that ended last, as the one
 // that was launched does, and those that failed or held the most.
-std::optional<Roster::Place> Roster::keep_for_rank(Place place) {
+std::optional<ProcessTable::Place> ProcessTable::keep_for_rank(Place place) {
   const std::optional<std::uint64_t> rank = place->process.rank;
-  if (!rank || !ranks_.is_launcher() || is_passing_fork(place->process) ||
+  if (!rank || !ranks_.is_launcher() || is_fork_before_exec(place->process) ||
       (of_ranks_.size() >= kMostRanks && !of_ranks_.contains(*rank)))
     return place;
   std::vector<Place>& kept = of_ranks_[*rank];
@@ -133,14 +133,14 @@ std::optional<Roster::Place> Roster::keep_for_rank(Place place) {
   return std::exchange(*least, place);
 }
 
-void Roster::fold_surplus() {
+void ProcessTable::reduce_surplus() {
   std::ranges::stable_sort(light_, std::greater(), [](Place place) { return place->peak_bytes; });
   const auto kept_pages = [&] {
     return std::transform_reduce(light_.begin(), light_.end(), std::size_t{0}, std::plus(),
                                  [](Place place) { return place->process.ledger->page_count(); });
   };
   while (light_.size() > kHeaviestKept || (light_.size() > 1 && kept_pages() > kMostKeptPages)) {
-    fold(light_.back());
+    reduce_to_totals(light_.back());
     light_.pop_back();
   }
   if (failed_.size() <= kFailedKept) return;
@@ -148,33 +148,33 @@ void Roster::fold_surplus() {
   auto oldest =
       std::ranges::find_if(failed_, [](Place place) { return place->process.end.is_success(); });
   if (oldest == failed_.end()) oldest = failed_.begin();
-  fold(*oldest);
+  reduce_to_totals(*oldest);
   failed_.erase(oldest);
 }
 
-void Roster::fold(Place place) {
+void ProcessTable::reduce_to_totals(Place place) {
   std::string name = place->process.name();
-  if (folded_.size() >= kMostNames && !folded_.contains(name)) name = "other programs";
+  if (totals_only_.size() >= kMostNames && !totals_only_.contains(name)) name = "other programs";
   const bool did_nothing = place->process.end.kind == End::kExec && place->peak_bytes == 0;
   report::ProcessGroup ignored;
-  report::ProcessGroup& group = did_nothing ? ignored : folded_[name];
+  report::ProcessGroup& group = did_nothing ? ignored : totals_only_[name];
   if (place->process.end.kind != End::kExec) ++group.count;
   group.failures += place->failures;
   report::accumulate(group.memory, place->memory);
   entries_.erase(place);
 }
 
-std::vector<WatchedProcess*> Roster::running() {
+std::vector<WatchedProcess*> ProcessTable::running() {
   std::vector<WatchedProcess*> processes;
   processes.reserve(running_.size());
   for (const auto& [ledger, place] : running_) processes.push_back(&place->process);
   return processes;
 }
 
-std::vector<const WatchedProcess*> Roster::kept() const {
+std::vector<const WatchedProcess*> ProcessTable::kept() const {
   std::vector<const WatchedProcess*> processes;
   for (const Entry& entry : entries_) processes.push_back(&entry.process);
   return processes;
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

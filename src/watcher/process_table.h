@@ -12,24 +12,24 @@
 #include "watcher/join_listener.h"
 #include "watcher/run_ranks.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 // Between fork and exec, a child is not yet a program worth listing.
-bool is_passing_fork(const report::WatchedProcess& process);
+bool is_fork_before_exec(const report::WatchedProcess& process);
 
 // A fork that was killed as soon as it was made, as debuggers do to test the kernel.
-bool is_fleeting_fork(const report::WatchedProcess& process);
+bool is_short_lived_fork(const report::WatchedProcess& process);
 
-class Roster {
+class ProcessTable {
  public:
-  explicit Roster(int root_pid) : root_pid_(root_pid) {}
+  explicit ProcessTable(int root_pid) : root_pid_(root_pid) {}
 
   void join(const Change& change);
   // Null if it has ended already.
   [[nodiscard]] report::WatchedProcess* find_running(const report::LedgerFile* ledger);
-  // The process stays valid until tidy.
+  // The process stays valid until classify_ended_processes.
   void finish(report::WatchedProcess& process, report::End end);
-  void tidy();
+  void classify_ended_processes();
 
   // Whether a process with this id, as it sees it, is running or has just ended.
   [[nodiscard]] bool has_had(int pid) const;
@@ -44,11 +44,11 @@ class Roster {
   [[nodiscard]] std::vector<report::WatchedProcess*> running();
   // In order of their start.
   [[nodiscard]] std::vector<const report::WatchedProcess*> kept() const;
-  [[nodiscard]] const std::map<std::string, report::ProcessGroup>& folded() const {
-    return folded_;
+  [[nodiscard]] const std::map<std::string, report::ProcessGroup>& totals_only() const {
+    return totals_only_;
   }
 
-  [[nodiscard]] const report::RunRanks& ranks() const { return ranks_; }
+  [[nodiscard]] const RunRanks& ranks() const { return ranks_; }
   [[nodiscard]] int root_pid() const { return root_pid_; }
   [[nodiscard]] report::End root_end() const { return root_end_; }
   [[nodiscard]] bool is_empty() const { return running_.empty(); }
@@ -57,21 +57,21 @@ class Roster {
   struct Entry {
     report::WatchedProcess process;
     // Once it has ended.
-    std::map<report::Space, report::SpaceUsage> memory;
+    std::map<Space, report::SpaceUsage> memory;
     std::uint64_t peak_bytes = 0;
     std::uint64_t failures = 0;
   };
   using Place = std::list<Entry>::iterator;
 
-  void fold(Place place);
-  void sort_in(Place place);
+  void reduce_to_totals(Place place);
+  void classify_ended(Place place);
   // Returns the process that has no place among its rank's, if any.
   std::optional<Place> keep_for_rank(Place place);
-  void fold_surplus();
+  void reduce_surplus();
 
   int root_pid_;
   report::End root_end_;
-  report::RunRanks ranks_{read_rank(environ)};
+  RunRanks ranks_{read_rank(environ)};
   std::shared_ptr<report::LedgerFile> first_ledger_;
   std::list<Entry> entries_;
   std::vector<Place> just_ended_;
@@ -79,7 +79,7 @@ class Roster {
   std::vector<Place> light_;                              // Ended with no failure.
   std::vector<Place> failed_;                             // Ended after one, or killed.
   std::map<std::uint64_t, std::vector<Place>> of_ranks_;  // Ended, and in neither list.
-  std::map<std::string, report::ProcessGroup> folded_;
+  std::map<std::string, report::ProcessGroup> totals_only_;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

@@ -15,12 +15,12 @@
 #include "model/text.h"
 #include "watcher/event_printer.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 using namespace report;
 using namespace std::chrono_literals;
 using std::chrono::steady_clock;
-using Stage = ReportFiles::Stage;
+using Stage = OutputSet::Stage;
 
 namespace {
 
@@ -54,7 +54,7 @@ void Reporter::publish(const RunState& run, Occasion occasion) {
       !(is_summary && any_evidence))
     return;
 
-  const int result = isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+  const int result = symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
     const std::string overdue =
         is_summary ? overdue_diagnosis(run.processes, symbolizer, options) : "";
     const Report report = whole_report(run, symbolizer);
@@ -79,7 +79,7 @@ void Reporter::publish(const RunState& run, Occasion occasion) {
 
 Report Reporter::whole_report(const RunState& run, Symbolizer& symbolizer) const {
   Report report = build_report(run, symbolizer);
-  name_culprits(report, gatekeeper_.baseline());
+  name_culprits(report, gate_.baseline());
   return report;
 }
 
@@ -92,7 +92,7 @@ void Reporter::print_gate(const Gate& gate) {
 
 void Reporter::print_process_summary(const RunState& run) {
   if (!may_deserve_summary(run, outputs_.options)) return;
-  isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+  symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
     const Report report = build_report(run, symbolizer);
     return [this, text = deserves_summary(report, outputs_.options)
                              ? summary_text(report, outputs_.options)
@@ -133,9 +133,9 @@ void Reporter::start_refresh(const RunState& run, const PendingAlarm* warning) {
   preparing_at_bytes_ =
       warning == nullptr || !warning->alarm.limit ? 0 : warning->alarm.limit->used_bytes;
   if (!writes_files && warning == nullptr) return;
-  refresh_ = std::make_unique<Background>([&](int pipe) {
+  refresh_ = std::make_unique<BackgroundJob>([&](int pipe) {
     if (warning != nullptr) {
-      isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+      symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
         return [pipe, text = alarm_body(resolve(*warning, symbolizer), outputs_.options)] {
           write_all(pipe, text);
           return 0;
@@ -144,7 +144,7 @@ void Reporter::start_refresh(const RunState& run, const PendingAlarm* warning) {
     }
     close(pipe);
     if (!writes_files) return;
-    isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+    symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
       return [this, pages = outputs_.files.render(whole_report(run, symbolizer), stage)] {
         return outputs_.files.write(pages) ? 0 : 1;
       };
@@ -159,7 +159,7 @@ void Reporter::stop_refresh() {
 }
 
 void Reporter::collect_background_work() {
-  answers_.remove_if([](Background& answer) { return answer.is_done(); });
+  answers_.remove_if([](BackgroundJob& answer) { return answer.is_done(); });
   if (refresh_ == nullptr) return;
   const bool done = refresh_->is_done();
   if (const auto text = refresh_->text(); text && preparing_at_bytes_ != 0) {
@@ -172,7 +172,7 @@ void Reporter::collect_background_work() {
 }
 
 void Reporter::print_alarm(const PendingAlarm& alarm) {
-  isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
+  symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
     return [this, text = alarm_text(resolve(alarm, symbolizer), outputs_.options)] {
       outputs_.text.print(text);
       return 0;
@@ -208,12 +208,10 @@ void Reporter::answer(const Query& query, const RunState& run, const PendingAlar
   options.top = query.top;
   options.top_is_set = true;
   answers_.emplace_back([&](int /*pipe*/) {
-    isolation_.run([&](Symbolizer& symbolizer) -> Delivery {
-      const std::string text = query.purpose == ledger::Hello::kAskHolders
+    symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
+      const std::string text = query.kind == run::Hello::kAskHolders
                                    ? alarm_text(resolve(status, symbolizer), options)
-                               : query.purpose == ledger::Hello::kAskJson
-                                   ? json_text(whole_report(run, symbolizer))
-                                   : summary_text(build_report(run, symbolizer), options);
+                                   : json_text(whole_report(run, symbolizer));
       return [&query, text] {
         write_all(query.answer.get(), text);
         return 0;
@@ -222,4 +220,4 @@ void Reporter::answer(const Query& query, const RunState& run, const PendingAlar
   });
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

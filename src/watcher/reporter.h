@@ -13,15 +13,15 @@
 #include "watcher/run_gate.h"
 #include "watcher/symbol_worker.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 class Reporter {
  public:
   using RunState = report::RunState;
   using PendingAlarm = report::PendingAlarm;
 
-  Reporter(Outputs& outputs, const Isolation& isolation, const Gatekeeper& gatekeeper)
-      : outputs_(outputs), isolation_(isolation), gatekeeper_(gatekeeper) {}
+  Reporter(Outputs& outputs, const SymbolWorker& symbols, const RunGate& gate)
+      : outputs_(outputs), symbols_(symbols), gate_(gate) {}
 
   // Each of these also writes the files.
   void print_requested_report(const RunState& run) { publish(run, Occasion::kRequest); }
@@ -64,15 +64,15 @@ class Reporter {
   void start_refresh(const RunState& run, const PendingAlarm* warning);
 
   Outputs& outputs_;
-  const Isolation& isolation_;
-  const Gatekeeper& gatekeeper_;
-  std::unique_ptr<Background> refresh_;
+  const SymbolWorker& symbols_;
+  const RunGate& gate_;
+  std::unique_ptr<BackgroundJob> refresh_;
   std::chrono::steady_clock::time_point refresh_started_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::duration refresh_took_{};
   std::string prepared_warning_;
   std::uint64_t prepared_at_bytes_ = 0;
   std::uint64_t preparing_at_bytes_ = 0;  // 0 when the refresh under way brings no warning.
-  std::list<Background> answers_;
+  std::list<BackgroundJob> answers_;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

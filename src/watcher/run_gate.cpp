@@ -8,11 +8,11 @@
 #include "formats/json/load_report.h"
 #include "model/text.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 namespace {
 
 using namespace report;
-using ledger::GateState;
+using run::GateState;
 
 Profile load_baseline(const std::string& path) {
   const Report report = load_report(path);
@@ -30,38 +30,38 @@ bool root_called_exit(const RunState& run) {
 
 }  // namespace
 
-Gatekeeper::Gatekeeper(ledger::RunPage& page, Outputs& outputs, int root_pid)
+RunGate::RunGate(run::SharedRun& page, Outputs& outputs, int root_pid)
     : page_(page), outputs_(outputs), baseline_path_(run_path(outputs.options.baseline, root_pid)) {
   const Options& options = outputs.options;
   if (!options.has_gate()) return;
   page.gate_exit_code = static_cast<std::uint8_t>(options.exit_code);
   page.gate.store(GateState::kUndecided);
   if (!options.budget_text.empty() && !options.budget) {
-    troubles_.push_back(fmt::format("MEMWATCH_BUDGET=\"{}\" could not be read",
+    problems_.push_back(fmt::format("MEMWATCH_BUDGET=\"{}\" could not be read",
                                     shortened(std::string(options.budget_text), 60)));
   }
 }
 
-void Gatekeeper::prepare() {
+void RunGate::prepare() {
   if (!outputs_.options.has_gate()) return;
   std::optional<Profile> baseline;
   try {
     if (!baseline_path_.empty()) baseline = load_baseline(baseline_path_);
   } catch (const std::exception& error) {
-    troubles_.push_back(fmt::format("MEMWATCH_BASELINE: {}", error.what()));
+    problems_.push_back(fmt::format("MEMWATCH_BASELINE: {}", error.what()));
     // Now, so that nobody waits hours for it.
     outputs_.text.print_to_stderr(
-        fmt::format("memwatch: {}; the run will fail\n", printable(troubles_.back())));
+        fmt::format("memwatch: {}; the run will fail\n", printable(problems_.back())));
   }
   checker_.emplace(outputs_.options, std::move(baseline));
   // The rest of the parsed report would count against the job's memory.
   malloc_trim(0);
 }
 
-std::optional<Gate> Gatekeeper::decide(const RunState& run) {
+std::optional<Gate> RunGate::decide(const RunState& run) {
   if (!checker_) return std::nullopt;
   Gate gate = checker_->check(run);
-  gate.unchecked.insert(gate.unchecked.begin(), troubles_.begin(), troubles_.end());
+  gate.unchecked.insert(gate.unchecked.begin(), problems_.begin(), problems_.end());
   page_.gate.store(gate.passed() ? GateState::kPassed : GateState::kFailed);
   if (gate.passed()) return gate;
   const End end = run.facts.end;
@@ -77,4 +77,4 @@ std::optional<Gate> Gatekeeper::decide(const RunState& run) {
   return gate;
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

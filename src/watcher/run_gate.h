@@ -9,11 +9,11 @@
 #include "output/outputs.h"
 #include "run/shared_run.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
-class Gatekeeper {
+class RunGate {
  public:
-  Gatekeeper(ledger::RunPage& page, Outputs& outputs, int root_pid);
+  RunGate(run::SharedRun& page, Outputs& outputs, int root_pid);
 
   // Reads the baseline, before any report is written that may replace it.
   void prepare();
@@ -30,11 +30,11 @@ class Gatekeeper {
   }
 
  private:
-  ledger::RunPage& page_;
+  run::SharedRun& page_;
   Outputs& outputs_;
   std::string baseline_path_;
   std::optional<report::GateChecker> checker_;  // None for a run with no gate.
-  std::vector<std::string> troubles_;
+  std::vector<std::string> problems_;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

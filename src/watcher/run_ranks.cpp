@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-namespace memwatch::report {
+namespace memwatch::watcher {
 namespace {
 
 // These may start all their ranks on other hosts, and must not then pass for rank 0.
@@ -39,4 +39,4 @@ std::optional<std::uint64_t> RunRanks::rank() const {
   return latest_ && !is_launcher_ ? std::optional<std::uint64_t>(latest_.number) : std::nullopt;
 }
 
-}  // namespace memwatch::report
+}  // namespace memwatch::watcher

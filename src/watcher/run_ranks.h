@@ -7,12 +7,7 @@
 #include "base/rank.h"
 #include "ledger/layout.h"
 
-namespace memwatch::report {
-
-// A batch script, and a program that runs alone, are given rank 0 too.
-constexpr bool is_one_of_many(std::uint64_t rank, std::uint64_t count) {
-  return rank != 0 || count > 1;
-}
+namespace memwatch::watcher {
 
 class RunRanks {
  public:
@@ -35,4 +30,4 @@ class RunRanks {
   bool is_launcher_ = false;
 };
 
-}  // namespace memwatch::report
+}  // namespace memwatch::watcher

@@ -15,7 +15,7 @@
 #include "output/shared_value.h"
 #include "snapshot/residency.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 namespace {
 
 using report::Detail;
@@ -106,7 +106,7 @@ std::uint64_t take_helper_kills() {
   return sys::monotonic_time() - helper_kills().latest.load() < std::chrono::seconds(5) ? count : 0;
 }
 
-int Isolation::run(const Prepare& prepare) const {
+int SymbolWorker::run(const Prepare& prepare) const {
   bool could_fork = true;
   for (const Detail detail : {Detail::kSourceLines, Detail::kFunctions}) {
     const pid_t child = fork_disposable();
@@ -129,7 +129,7 @@ int Isolation::run(const Prepare& prepare) const {
   return -1;
 }
 
-Background::Background(const std::function<void(int pipe)>& work) {
+BackgroundJob::BackgroundJob(const std::function<void(int pipe)>& work) {
   std::array<int, 2> ends{};
   if (pipe(ends.data()) != 0) return;
   pipe_ = sys::Descriptor(ends[0]);
@@ -150,17 +150,17 @@ Background::Background(const std::function<void(int pipe)>& work) {
   _exit(0);
 }
 
-Background::~Background() {
+BackgroundJob::~BackgroundJob() {
   if (is_done()) return;
   end_group(child_);
 }
 
-bool Background::is_done() {
+bool BackgroundJob::is_done() {
   if (child_ > 0 && collect(child_, WNOHANG)) end_group(std::exchange(child_, -1));
   return child_ <= 0;
 }
 
-std::optional<std::string> Background::text() {
+std::optional<std::string> BackgroundJob::text() {
   std::array<char, 4096> chunk{};
   for (;;) {
     const ssize_t size = read(pipe_.get(), chunk.data(), chunk.size());
@@ -170,4 +170,4 @@ std::optional<std::string> Background::text() {
   }
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

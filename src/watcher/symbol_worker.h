@@ -12,7 +12,7 @@
 #include "base/system.h"
 #include "symbols/symbolizer.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 // Writes what was prepared. Returns a number from 0 to 31 for the watcher.
 using Delivery = std::function<int()>;
@@ -22,7 +22,7 @@ using Prepare = std::function<Delivery(report::Symbolizer&)>;
 // no earlier call has counted.
 std::uint64_t take_helper_kills();
 
-class Isolation {
+class SymbolWorker {
  public:
   // The memory that the job has left. Source lines may use half of it.
   void set_headroom(std::uint64_t bytes) { headroom_ = bytes; }
@@ -36,13 +36,13 @@ class Isolation {
 };
 
 // Work in a child that the watcher does not wait for. Destroying it ends the child.
-class Background {
+class BackgroundJob {
  public:
   // The work gets a pipe to write text to, and closes it when the text is whole.
-  explicit Background(const std::function<void(int pipe)>& work);
-  ~Background();
-  Background(const Background&) = delete;
-  Background& operator=(const Background&) = delete;
+  explicit BackgroundJob(const std::function<void(int pipe)>& work);
+  ~BackgroundJob();
+  BackgroundJob(const BackgroundJob&) = delete;
+  BackgroundJob& operator=(const BackgroundJob&) = delete;
 
   // Neither of these waits.
   bool is_done();
@@ -54,4 +54,4 @@ class Background {
   std::string text_;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 void Timeline::add(const report::TimelinePoint& point) {
   constexpr std::size_t kMostPoints = 256;
@@ -23,4 +23,4 @@ void Timeline::add(const report::TimelinePoint& point) {
   for (const report::TimelinePoint& earlier : std::exchange(points_, {})) add(earlier);
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

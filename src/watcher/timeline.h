@@ -5,7 +5,7 @@
 
 #include "model/report.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 // When it is full, neighbours are merged and keep the higher figures, so no spike is lost.
 class Timeline {
@@ -18,4 +18,4 @@ class Timeline {
   double step_seconds_ = 0.01;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

@@ -7,11 +7,11 @@
 #include <thread>
 #include <utility>
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 namespace {
 
 using namespace report;
-using ledger::Notice;
+using run::Notice;
 
 // The kernel forgets a status when the parent collects it, so the parent's word is due at once.
 constexpr std::chrono::milliseconds kTimeForParent(200);
@@ -19,17 +19,17 @@ constexpr std::chrono::milliseconds kTimeForFork(100);
 
 }  // namespace
 
-Watcher::Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<LedgerFile> root_ledger)
+Watcher::Watcher(run::SharedRun& run, int root_pid, std::shared_ptr<LedgerFile> root_ledger)
     : run_(run),
       root_pid_(root_pid),
-      intake_(run, root_pid, std::move(root_ledger)),
-      roster_(root_pid),
+      listener_(run, root_pid, std::move(root_ledger)),
+      processes_(root_pid),
       outputs_(root_pid),
-      gatekeeper_(run, outputs_, root_pid),
-      events_(outputs_, isolation_),
-      reporter_(outputs_, isolation_, gatekeeper_),
+      gate_(run, outputs_, root_pid),
+      events_(outputs_, symbols_),
+      reporter_(outputs_, symbols_, gate_),
       monitor_(outputs_.options),
-      alarms_(outputs_.options, roster_, monitor_, reporter_) {
+      alarms_(outputs_.options, processes_, monitor_, reporter_) {
   utsname names{};
   uname(&names);
   facts_.host = names.nodename;
@@ -37,17 +37,17 @@ Watcher::Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<LedgerFile>
   facts_.started_at = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   // The paths are absolute by now, and the program may want to unmount its directory.
   static_cast<void>(chdir("/") == 0);
-  intake_.start_thread();
-  gatekeeper_.prepare();
+  listener_.start_thread();
+  gate_.prepare();
 }
 
 void Watcher::run() {
   for (;;) {
-    const std::uint32_t rung = run_.doorbell.load();
+    const std::uint32_t rung = run_.wake_count.load();
     take_turn();
     if (is_over_) return;
-    sys::wait_while_equal(run_.doorbell, rung,
-                          std::max<Clock::duration>(monitor_.next_look() - Clock::now(), {}));
+    sys::wait_while_equal(run_.wake_count, rung,
+                          std::max<Clock::duration>(monitor_.next_sample() - Clock::now(), {}));
   }
 }
 
@@ -58,30 +58,30 @@ void Watcher::wait_for_forks() {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   run_.forks_under_way.store(0);
   static_cast<void>(read_notices());
-  catch_up();
+  apply_changes();
 }
 
 // Whatever a process did before it asked is acted on before it is answered.
 void Watcher::take_turn() {
   const std::uint32_t notices_ticket = run_.notices_asked.load();
   std::map<int, End> heard = read_notices();
-  catch_up();
-  const std::vector<Question> questions = hear_questions();
+  apply_changes();
+  const std::vector<Request> requests = take_requests();
   // Children may have come and gone since, and must be known before the root's exit is.
   heard.merge(read_notices());
-  catch_up();
+  apply_changes();
   settle_ends(std::move(heard));
-  if (Clock::now() >= monitor_.next_look() || !questions.empty()) look();
-  notice_exits(questions);
-  if (roster_.is_empty()) wait_for_forks();
+  if (Clock::now() >= monitor_.next_sample() || !requests.empty()) sample();
+  notice_exits(requests);
+  if (processes_.is_empty()) wait_for_forks();
   // A child that is still loading would otherwise find no run, and start one of its own.
-  is_over_ = roster_.is_empty() && !launches_.any_on_its_way();
-  roster_.tidy();
+  is_over_ = processes_.is_empty() && !launches_.any_on_its_way();
+  processes_.classify_ended_processes();
   publish();
 
-  for (const Question& question : questions) {
-    question.ledger->header().answered.store(question.ticket);
-    sys::wake_all(question.ledger->header().answered);
+  for (const Request& request : requests) {
+    request.ledger->header().answered.store(request.ticket);
+    sys::wake_all(request.ledger->header().answered);
   }
   if (run_.notices_answered.exchange(notices_ticket) != notices_ticket)
     sys::wake_all(run_.notices_answered);
@@ -104,15 +104,15 @@ std::map<int, End> Watcher::read_notices() {
   return heard;
 }
 
-void Watcher::catch_up() {
-  for (const Change& change : intake_.take_changes()) {
+void Watcher::apply_changes() {
+  for (const Change& change : listener_.take_changes()) {
     const ledger::Header& header = change.ledger->header();
     if (!change.end) {
       // The first ledger is the only one that no exec led to, apart from those of forks.
       if (std::exchange(root_joined_, true) && header.forked == 0) launches_.settled(header.pid);
-      const bool was_launcher = roster_.ranks().is_launcher();
-      roster_.join(change);
-      if (roster_.ranks().is_launcher()) follow_ranks(was_launcher);
+      const bool was_launcher = processes_.ranks().is_launcher();
+      processes_.join(change);
+      if (processes_.ranks().is_launcher()) follow_ranks(was_launcher);
       outputs_.check_files_of(header);
     } else if (needs_parent(change)) {
       unsure_ends_.push_back(change);
@@ -131,7 +131,7 @@ bool Watcher::is_unannounced_exit(const Change& change) const {
 bool Watcher::needs_parent(const Change& change) const {
   if (change.pid == root_pid_ && run_.supervised == 0) return false;
   return (change.end && change.end->kind == End::kUnknown) ||
-         (is_unannounced_exit(change) && roster_.first_header().children_peak_rss.get() == 0);
+         (is_unannounced_exit(change) && processes_.first_header().children_peak_rss.get() == 0);
 }
 
 void Watcher::follow_ranks(bool was_launcher) {
@@ -139,7 +139,7 @@ void Watcher::follow_ranks(bool was_launcher) {
     reporter_.stop_refresh();
     outputs_.files.become_launcher();
   }
-  for (const WatchedProcess* process : roster_.kept())
+  for (const WatchedProcess* process : processes_.kept())
     file_is_stale_ |= process->rank && outputs_.files.add_rank(*process->rank);
 }
 
@@ -148,7 +148,7 @@ void Watcher::settle_ends(std::map<int, End> heard) {
     const auto told = heard.extract(unsure.ledger->header().pid);
     if (told) unsure.end = told.mapped();
     const bool may_wait =
-        roster_.root_end().kind == End::kRunning && Clock::now() - unsure.time < kTimeForParent;
+        processes_.root_end().kind == End::kRunning && Clock::now() - unsure.time < kTimeForParent;
     if (!told && may_wait) return false;
     finish(unsure);
     return true;
@@ -156,64 +156,64 @@ void Watcher::settle_ends(std::map<int, End> heard) {
   // A program that could not be watched can still be killed, and that is worth telling.
   for (const auto& [pid, end] : heard) {
     const auto program = launches_.unwatched_program(pid);
-    if (program && end.is_alarming() && !roster_.has_had(pid))
+    if (program && end.is_alarming() && !processes_.has_had(pid))
       alarms_.report_kill(nullptr, pid, *program, end);
   }
 }
 
-std::vector<Watcher::Question> Watcher::hear_questions() {
-  std::vector<Question> questions;
-  for (WatchedProcess* process : roster_.running()) {
+std::vector<Watcher::Request> Watcher::take_requests() {
+  std::vector<Request> requests;
+  for (WatchedProcess* process : processes_.running()) {
     ledger::Header& header = process->ledger->header();
     const std::uint32_t ticket = header.asked.load();
     if (ticket == header.answered.load()) continue;
     const bool exited = header.exited.load() != 0;
-    questions.push_back({process->ledger, ticket, exited});
+    requests.push_back({process->ledger, ticket, exited});
     file_is_stale_ |= events_.explain_new_events(*process);
     const bool wants_report = header.report_wanted.exchange(0) != 0;
     report_requested_ |= wants_report;
-    if (exited || wants_report) monitor_.look_closely(*process, false);
+    if (exited || wants_report) monitor_.measure(*process, false);
     facts_.peak_rss_bytes = std::max(facts_.peak_rss_bytes, header.children_peak_rss.get());
   }
-  return questions;
+  return requests;
 }
 
 // The root's exit counts once it has asked, so that its question is answered in this turn.
-void Watcher::notice_exits(const std::vector<Question>& questions) {
+void Watcher::notice_exits(const std::vector<Request>& requests) {
   bool root_waits = false;
-  for (const Question& question : questions) root_waits |= question.about_exit;
+  for (const Request& request : requests) root_waits |= request.about_exit;
   if (!root_waits) return;
-  for (const Change& exit : roster_.exits_in_ledgers()) finish(exit);
+  for (const Change& exit : processes_.exits_in_ledgers()) finish(exit);
   settle_ends({});
 }
 
 void Watcher::finish(const Change& change) {
-  WatchedProcess* process = roster_.find_running(change.ledger.get());
+  WatchedProcess* process = processes_.find_running(change.ledger.get());
   if (process == nullptr || !change.end) return;
   End end = *change.end;
   facts_.peak_rss_bytes = std::max(facts_.peak_rss_bytes, process->peak_rss_bytes);
   if (is_unannounced_exit(change)) {
     // `memwatch run` leaves the kernel's figure in the ledger that it made.
-    const std::uint64_t peak = roster_.first_header().children_peak_rss.get();
+    const std::uint64_t peak = processes_.first_header().children_peak_rss.get();
     facts_.peak_rss_bytes = std::max(facts_.peak_rss_bytes, peak);
     facts_.peak_rss_is_lower_bound = peak == 0;
   }
   if (end.is_alarming() || end.kind == End::kUnknown)
     end = alarms_.report_kill(process, change.ledger->header().pid, process->name(), end);
   file_is_stale_ |= end.is_alarming();
-  roster_.finish(*process, end);
-  gatekeeper_.note_end(*process);
-  if (outputs_.options.summary == Summary::kEach && !is_passing_fork(*process))
+  processes_.finish(*process, end);
+  gate_.note_end(*process);
+  if (outputs_.options.summary == Summary::kEach && !is_fork_before_exec(*process))
     reporter_.print_process_summary(state_of(*process));
 }
 
-void Watcher::look() {
-  const PressureMonitor::Finding finding = monitor_.look(roster_.running());
-  isolation_.set_headroom(monitor_.headroom());
+void Watcher::sample() {
+  const PressureMonitor::Finding finding = monitor_.sample(processes_.running());
+  symbols_.set_headroom(monitor_.headroom());
   launches_.sweep();
   std::vector<int> pids;
-  for (const WatchedProcess* process : roster_.running()) pids.push_back(process->pid);
-  if (!pids.empty() && Outputs::is_last_writer_of_stderr(roster_.first_header(), pids)) {
+  for (const WatchedProcess* process : processes_.running()) pids.push_back(process->pid);
+  if (!pids.empty() && Outputs::is_last_writer_of_stderr(processes_.first_header(), pids)) {
     reporter_.stop_refresh();
     release_streams();
   }
@@ -223,13 +223,13 @@ void Watcher::look() {
 
 void Watcher::release_streams() {
   Outputs::release_streams();
-  if (!outputs_.text.has_log()) run_.watcher_state.store(ledger::WatcherState::kSilent);
+  if (!outputs_.text.has_log()) run_.watcher_state.store(run::WatcherState::kSilent);
 }
 
 void Watcher::publish() {
   if (std::exchange(report_requested_, false)) reporter_.print_requested_report(state());
-  if (!summarised_ && roster_.root_end().kind != End::kRunning) {
-    facts_.gate = gatekeeper_.decide(state());
+  if (!summarised_ && processes_.root_end().kind != End::kRunning) {
+    facts_.gate = gate_.decide(state());
     reporter_.print_summary(state());
     summarised_ = true;
     // Before the root is let go, so that whatever runs next finds the streams and the file free.
@@ -243,7 +243,7 @@ void Watcher::publish() {
     file_is_stale_ = !reporter_.refresh_file(state());
   }
   file_started_ = true;
-  for (const Query& query : intake_.take_queries()) {
+  for (const Query& query : listener_.take_queries()) {
     const PendingAlarm status = alarms_.gather_running(Alarm::kStatus, monitor_.tightest());
     reporter_.answer(query, state(), status);
   }
@@ -251,22 +251,22 @@ void Watcher::publish() {
 
 RunState Watcher::state() {
   if (!summarised_) facts_.duration = std::chrono::duration<double>(monitor_.seconds());
-  for (const WatchedProcess* process : roster_.running())
+  for (const WatchedProcess* process : processes_.running())
     facts_.peak_rss_bytes = std::max(facts_.peak_rss_bytes, process->peak_rss_bytes);
-  facts_.command = roster_.command();
-  facts_.rank = roster_.ranks().rank();
-  facts_.rank_count = roster_.ranks().count();
-  facts_.end = roster_.root_end();
+  facts_.command = processes_.command();
+  facts_.rank = processes_.ranks().rank();
+  facts_.rank_count = processes_.ranks().count();
+  facts_.end = processes_.root_end();
   facts_.complete = facts_.end.kind != End::kRunning;
   facts_.peak_rss_is_lower_bound |= facts_.complete && facts_.end.kind != End::kExit;
-  facts_.other_processes = roster_.folded();
+  facts_.other_processes = processes_.totals_only();
   facts_.unwatched_programs = launches_.unwatched();
-  facts_.ran_out_of_descriptors = intake_.ran_out_of_descriptors();
+  facts_.ran_out_of_descriptors = listener_.ran_out_of_descriptors();
   facts_.oom_kills = alarms_.oom_kills();
   facts_.other_kills = alarms_.other_kills();
   facts_.limit = monitor_.fullest();
   facts_.timeline = monitor_.timeline().points();
-  return {facts_, run_.gauges, roster_.kept(), alarms_.raised()};
+  return {facts_, run_.gauges, processes_.kept(), alarms_.raised()};
 }
 
 RunState Watcher::state_of(const WatchedProcess& process) {
@@ -281,4 +281,4 @@ RunState Watcher::state_of(const WatchedProcess& process) {
   return {facts, run_.gauges, {&process}, {}};
 }
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

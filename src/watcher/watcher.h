@@ -15,11 +15,11 @@
 #include "watcher/reporter.h"
 #include "watcher/run_gate.h"
 
-namespace memwatch::cli {
+namespace memwatch::watcher {
 
 class Watcher {
  public:
-  Watcher(ledger::RunPage& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger);
+  Watcher(run::SharedRun& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger);
 
   // Until the run's last process has ended.
   void run();
@@ -27,7 +27,7 @@ class Watcher {
  private:
   using Clock = std::chrono::steady_clock;
 
-  struct Question {
+  struct Request {
     std::shared_ptr<report::LedgerFile> ledger;
     std::uint32_t ticket;
     bool about_exit;
@@ -36,29 +36,29 @@ class Watcher {
   void wait_for_forks();
   void take_turn();
   std::map<int, report::End> read_notices();
-  void catch_up();
+  void apply_changes();
   [[nodiscard]] bool is_unannounced_exit(const Change& change) const;
   [[nodiscard]] bool needs_parent(const Change& change) const;
   void follow_ranks(bool was_launcher);
   void settle_ends(std::map<int, report::End> heard);
-  std::vector<Question> hear_questions();
-  void notice_exits(const std::vector<Question>& questions);
+  std::vector<Request> take_requests();
+  void notice_exits(const std::vector<Request>& requests);
   void finish(const Change& change);
-  void look();
+  void sample();
   void release_streams();
   void publish();
 
   report::RunState state();
   report::RunState state_of(const report::WatchedProcess& process);
 
-  ledger::RunPage& run_;
+  run::SharedRun& run_;
   int root_pid_;
-  Intake intake_;
-  Roster roster_;
+  JoinListener listener_;
+  ProcessTable processes_;
   Launches launches_;
   Outputs outputs_;
-  Gatekeeper gatekeeper_;
-  Isolation isolation_;
+  RunGate gate_;
+  SymbolWorker symbols_;
   EventPrinter events_;
   Reporter reporter_;
   PressureMonitor monitor_;
@@ -75,4 +75,4 @@ class Watcher {
   bool is_over_ = false;
 };
 
-}  // namespace memwatch::cli
+}  // namespace memwatch::watcher

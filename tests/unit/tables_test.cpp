@@ -146,7 +146,7 @@ TEST_CASE("stacks that differ in one frame, in order or in length have different
 
 TEST_CASE("a sample's chance is its size over the interval, whatever surrounds it") {
   constexpr std::uint64_t kInterval = 4096;
-  constexpr int kRounds = 100'000;
+  constexpr int kPasses = 100'000;
   // The first two fall in step with the interval.
   const auto sizes =
       GENERATE(std::vector<std::uint64_t>{1024, 1024, 2048}, std::vector<std::uint64_t>{16, 4080},
@@ -154,7 +154,7 @@ TEST_CASE("a sample's chance is its size over the interval, whatever surrounds i
   const std::uint64_t gate_bytes = GENERATE(0, 100, kGiB);
   ByteSampler sampler;
   std::vector<double> picks(sizes.size());
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < kPasses; ++round) {
     for (std::size_t index = 0; index < sizes.size(); ++index) {
       if (sampler.skips(sizes[index])) continue;
       picks[index] += sampler.picks(sizes[index], kInterval, [] { return 7; }) ? 1 : 0;
@@ -164,8 +164,8 @@ TEST_CASE("a sample's chance is its size over the interval, whatever surrounds i
   CHECK(!sampler.skips(kInterval));
   for (std::size_t index = 0; index < sizes.size(); ++index) {
     const double chance = static_cast<double>(sizes[index]) / kInterval;
-    CHECK(std::abs(picks[index] - kRounds * chance) <=
-          4 * std::sqrt(kRounds * chance * (1 - chance)));
+    CHECK(std::abs(picks[index] - kPasses * chance) <=
+          4 * std::sqrt(kPasses * chance * (1 - chance)));
   }
 }
 

@@ -63,7 +63,7 @@ class TestLedger {
     const Gauge& gauge = books.header->gauges[index_of(space)];
     SpaceSum sum;
     std::map<SiteId, Figures> sites;
-    for_each<Row>([&](const Row& row, auto /*tail*/) {
+    for_each<Counters>([&](const Counters& row, auto /*tail*/) {
       if (row.space != index_of(space)) return;
       sum.add(row, gauge);
       sites[row.site].add(row, gauge);
@@ -79,7 +79,7 @@ class TestLedger {
   }
   [[nodiscard]] const Gauge& heap() const { return books.header->gauges[index_of(Space::kHeap)]; }
 
-  Row& row(Tally& tally, Space space, Block block) {
+  Counters& row(Tally& tally, Space space, Block block) {
     return *tally.row_for(books, space, block.site, block.bytes);
   }
 

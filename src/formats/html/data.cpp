@@ -18,8 +18,8 @@ using nlohmann::json;
 
 std::string_view kind_of(const Frame& frame) {
   if (frame.python) return frame.origin <= ledger::Origin::kPathless ? "own" : "package";
-  if (frame.plumbing && frame.operation.empty()) return "runtime";
-  return frame.line != 0 && !frame.plumbing ? "own" : "library";
+  if (frame.passes_through && frame.operation.empty()) return "runtime";
+  return frame.line != 0 && !frame.passes_through ? "own" : "library";
 }
 
 // For a narrow box: "forward:20".
@@ -104,7 +104,7 @@ json space_data(const Report& report, Space space, FrameTable& frames) {
       stacks.push_back(json::array(
           {index, row_numbers.add(process.name + '\0' + call_site_name(site.frames)).first,
            figures.bytes_at_peak, figures.live_bytes, figures.allocated_bytes, figures.allocations,
-           figures.estimated, frames.numbers_of(site, Frames::kTelling),
+           figures.estimated, frames.numbers_of(site, Frames::kShown),
            frames.numbers_of(site, Frames::kAll)}));
     }
   }

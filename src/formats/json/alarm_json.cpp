@@ -89,7 +89,7 @@ Limit read_limit(const Json& json) {
           std::max(json.at("bytes").get<std::uint64_t>(), std::uint64_t{1}),
           json.at("used_bytes"),
           0,
-          ledger::space_named(json.at("space").get<std::string>()).value_or(Space::kHeap)};
+          space_named(json.at("space").get<std::string>()).value_or(Space::kHeap)};
 }
 
 Json to_json(const Alarm& alarm) {

@@ -7,7 +7,7 @@ namespace memwatch::report {
 namespace {
 
 Space read_space(const Json& json) {
-  if (const auto space = ledger::space_named(json.at("space").get<std::string>())) return *space;
+  if (const auto space = space_named(json.at("space").get<std::string>())) return *space;
   throw std::invalid_argument("unknown space " + json.at("space").dump());
 }
 

@@ -4,15 +4,15 @@
 namespace memwatch::report {
 namespace {
 
-Json contrasts_json(const std::vector<Contrast>& contrasts) {
+Json contrasts_json(const std::vector<RankSpread>& contrasts) {
   Json out = Json::array();
-  for (const Contrast& contrast : contrasts) {
-    Json& entry = out.emplace_back(Json{{"space", contrast.space}});
-    if (!contrast.site.empty()) entry["site"] = contrast.site;
-    entry["bytes"] = contrast.bytes;
-    if (contrast.is_lower_bound) entry["is_lower_bound"] = true;
+  for (const RankSpread& spread_of : contrasts) {
+    Json& entry = out.emplace_back(Json{{"space", spread_of.space}});
+    if (!spread_of.site.empty()) entry["site"] = spread_of.site;
+    entry["bytes"] = spread_of.bytes;
+    if (spread_of.is_lower_bound) entry["is_lower_bound"] = true;
     entry["others"] = {
-        {"lowest", contrast.lowest}, {"median", contrast.median}, {"highest", contrast.highest}};
+        {"lowest", spread_of.lowest}, {"median", spread_of.median}, {"highest", spread_of.highest}};
   }
   return out;
 }

@@ -19,7 +19,7 @@ bool names_processes(std::string_view text) {
 }
 
 // Parsing a large file takes seconds, so what plainly is no whole report is refused first.
-void glance_at(std::string_view text) {
+void refuse_early(std::string_view text) {
   constexpr std::size_t kParsedAtOnce = 8 * kMiB;
   text = trimmed(text);
   if (text.empty()) throw std::invalid_argument("it is empty");
@@ -151,7 +151,7 @@ End read_end(const Json& json) {
 
 Report read_report(std::string_view text) {
   constexpr std::array<std::string_view, 4> kSitePath = {"processes", "", "sites", ""};
-  glance_at(text);
+  refuse_early(text);
   SiteStore sites;
   const Json json = parse_report_json(text, [&](std::span<const std::string> path, Json& value) {
     if (path.size() == 1 && path[0] == "schema") check_schema(value, text);

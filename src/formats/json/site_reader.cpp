@@ -31,7 +31,7 @@ std::shared_ptr<const Frame> read_frame(const Json& json) {
 }  // namespace
 
 Space read_space(const std::string& name) {
-  const auto space = ledger::space_named(name);
+  const auto space = space_named(name);
   if (!space) throw std::invalid_argument("it has the unknown space " + name);
   return *space;
 }

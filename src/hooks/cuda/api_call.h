@@ -12,7 +12,6 @@ namespace memwatch::hooks::cuda {
 
 using ledger::Purpose;
 using ledger::Request;
-using ledger::Space;
 
 enum class Level : bool { kDriver, kRuntime };
 
@@ -96,7 +95,7 @@ class ApiCall {
   std::optional<Space> refused_context_;  // Where an inner call could not create one.
 };
 
-inline Owner primary_owner(Space device) { return Owner{ledger::index_of(device)}; }
+inline Owner primary_owner(Space device) { return Owner{index_of(device)}; }
 
 // Counts and explains a failure, with the device's figures if it is a shortage.
 ledger::EventRecord* record_refusal(capture::Call call, Space space, const Request& request,

@@ -8,8 +8,7 @@ void create_context_on(ApiCall& call, const CUcontext* context, CUdevice device)
   select_device(call, device);
   if (call.result() != CUDA_SUCCESS) return;
   const std::uint64_t id = id_of(*context);
-  Holding* entry =
-      call.holdings().note({Kind::kContext, id, ledger::device_space(device), 0, Owner{id}});
+  Holding* entry = call.holdings().note({Kind::kContext, id, device_space(device), 0, Owner{id}});
   if (entry != nullptr) entry->become(Kind::kContext);
 }
 
@@ -19,12 +18,12 @@ void destroy_context(ApiCall& call, CUcontext context) {
 
 void release_primary(ApiCall& call, CUdevice device) {
   if (call.forward() && driver::primary_context_is_gone(device)) {
-    call.holdings().discard_owned_by(primary_owner(ledger::device_space(device)));
+    call.holdings().discard_owned_by(primary_owner(device_space(device)));
   }
 }
 
 void reset_primary(ApiCall& call, CUdevice device) {
-  if (call.forward()) call.holdings().discard_owned_by(primary_owner(ledger::device_space(device)));
+  if (call.forward()) call.holdings().discard_owned_by(primary_owner(device_space(device)));
 }
 
 void reset_current_device(ApiCall& call) {

@@ -7,8 +7,6 @@
 namespace memwatch::hooks::cuda::driver {
 namespace {
 
-using ledger::Space;
-
 // Only the driver itself will do: other libraries export stubs that would load it.
 template <class Pointer>
 class Query {
@@ -68,7 +66,7 @@ CUcontext current_context() {
 
 Space current_device() {
   CUdevice device = 0;
-  return ledger::device_space(get_device(&device) ? device : 0);
+  return device_space(get_device(&device) ? device : 0);
 }
 
 bool primary_context_is_gone(CUdevice device) {
@@ -90,7 +88,7 @@ std::optional<Space> space_of(CUdeviceptr address) {
   if (managed != 0) return Space::kManaged;
   if (type == CU_MEMORYTYPE_HOST) return Space::kPinned;
   if (type != CU_MEMORYTYPE_DEVICE || device < 0) return std::nullopt;
-  return ledger::device_space(device);
+  return device_space(device);
 }
 
 bool is_capturing(CUstream stream) {
@@ -115,7 +113,7 @@ bool is_entry_point(const void* function, const char* name, int version, bool pe
 }
 
 void identify(ledger::DeviceRecord& device) {
-  const auto ordinal = static_cast<CUdevice>(ledger::device_of(device.space));
+  const auto ordinal = static_cast<CUdevice>(device_of(device.space));
   get_name(device.name.data(), device.name.size() - 1, ordinal);
   CUuuid uuid{};
   if (get_uuid(&uuid, ordinal)) std::memcpy(device.uuid.data(), uuid.bytes, sizeof uuid.bytes);
@@ -126,7 +124,7 @@ void identify(ledger::DeviceRecord& device) {
 void measure(const ledger::DeviceRecord& device, ledger::DeviceFacts& facts) {
   facts.knows_free_bytes.set(0);
   CUdevice ordinal = 0;
-  if (!get_device(&ordinal) || ledger::device_space(ordinal) != device.space) return;
+  if (!get_device(&ordinal) || device_space(ordinal) != device.space) return;
   // In the default mode, these queries could invalidate a stream capture in any thread.
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
   if (!exchange_capture_mode(&mode)) return;

@@ -13,11 +13,11 @@ namespace memwatch::hooks::cuda::driver {
 // Null when the thread has none.
 CUcontext current_context();
 // Device 0 when the thread has no context.
-ledger::Space current_device();
+Space current_device();
 bool primary_context_is_gone(CUdevice device);
 
 // Where a block from a stream-ordered pool lies, if the driver says.
-std::optional<ledger::Space> space_of(CUdeviceptr address);
+std::optional<Space> space_of(CUdeviceptr address);
 bool is_capturing(CUstream stream);
 
 ledger::Error describe(CUresult code);

@@ -111,7 +111,7 @@ void create_context(ApiCall& call, CUcontext* context, auto... rest) {
 
 void select_device(ApiCall& call, int device, auto... /*flags*/) {
   if (call.forward() || !call.ran_out()) return;
-  call.report({}, Purpose::kContext, ledger::device_space(device));
+  call.report({}, Purpose::kContext, device_space(device));
 }
 
 inline void retain_primary(ApiCall& call, CUcontext* /*context*/, CUdevice device) {

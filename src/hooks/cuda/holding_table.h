@@ -41,7 +41,7 @@ struct Holding {
   Holding* next_unmapped;                    // Among the mappings that one call is removing.
   Holding* next;                             // Constant once the entry is in its chain.
   ledger::Relaxed<std::int32_t> references;  // Of a handle, its mappings included.
-  ledger::Relaxed<ledger::Space> space;
+  ledger::Relaxed<Space> space;
   ledger::Relaxed<bool> is_segment;  // Of PyTorch's cache.
 
   [[nodiscard]] Kind kind() const { return kind_in(state.load(std::memory_order_acquire)); }
@@ -69,7 +69,7 @@ static_assert(sizeof(Holding) == arch::kCacheLine);
 class HoldingTable {
  public:
   // A hidden entry with that id, for the caller to fill in. Null when there is no memory.
-  Holding* claim(ledger::Arena& arena, std::uint64_t id) {
+  Holding* claim(Arena& arena, std::uint64_t id) {
     Holding* entry = first_in_chain(id, [](Holding& candidate) {
       return candidate.hide_if(Kind::kVacant, [](const Holding& /*any*/) { return true; });
     });

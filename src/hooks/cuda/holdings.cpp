@@ -8,8 +8,6 @@ namespace {
 
 using capture::lasting;
 using capture::process;
-using ledger::Need;
-using ledger::Space;
 
 // PyTorch's small pool has segments of this size, and its large pool only bigger ones.
 constexpr std::uint64_t kSmallSegment = 2 * kMiB;
@@ -89,7 +87,7 @@ void Holdings::move_reserved(const Holding& segment, std::int64_t sign) {
 
 ledger::DeviceRecord* Holdings::device(Space space) {
   if (space < Space::kFirstDevice) return nullptr;
-  std::atomic<ledger::DeviceRecord*>& slot = devices_[ledger::device_of(space)];
+  std::atomic<ledger::DeviceRecord*>& slot = devices_[device_of(space)];
   ledger::DeviceRecord* known = slot.load(std::memory_order_acquire);
   if (known != nullptr) return known;
 
@@ -97,7 +95,7 @@ ledger::DeviceRecord* Holdings::device(Space space) {
   auto* record =
       state ? state->records.append<ledger::DeviceRecord>(lasting.writer, Need::kUrgent) : nullptr;
   if (record == nullptr) return nullptr;
-  record->space = ledger::device_space(ledger::device_of(space));
+  record->space = device_space(device_of(space));
   driver::identify(*record);
   publish(*record);
   return slot.compare_exchange_strong(known, record) ? record : known;

@@ -10,7 +10,7 @@ namespace memwatch::hooks::cuda {
 struct NewBlock {
   Kind kind;
   std::uint64_t id;
-  ledger::Space space;
+  Space space;
   std::uint64_t bytes;
   Owner owner = Owner::kNone;
   bool is_segment = false;
@@ -32,14 +32,14 @@ class Holdings {
   void discard_owned_by(Owner owner);
 
   // Null for a space that is on no device, or when there is no memory.
-  ledger::DeviceRecord* device(ledger::Space space);
+  ledger::DeviceRecord* device(Space space);
 
   HoldingTable table;
 
  private:
   void move_reserved(const Holding& segment, std::int64_t sign);
 
-  std::array<std::atomic<ledger::DeviceRecord*>, ledger::kMaxDevices> devices_;
+  std::array<std::atomic<ledger::DeviceRecord*>, kMaxDevices> devices_;
 };
 
 }  // namespace memwatch::hooks::cuda

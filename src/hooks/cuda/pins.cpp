@@ -88,7 +88,7 @@ std::span<Extent> sum_by_site(std::span<Extent> tensors) {
 
 }  // namespace
 
-void find_pins(HoldingTable& table, ledger::Space device, ledger::DeviceFacts& facts) {
+void find_pins(HoldingTable& table, Space device, ledger::DeviceFacts& facts) {
   const Extents segments(table, [&](const Holding& entry) {
     const Kind kind = entry.kind();
     return (kind == Kind::kAddress || kind == Kind::kMapping) && entry.is_segment.get() &&

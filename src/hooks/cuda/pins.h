@@ -7,6 +7,6 @@
 namespace memwatch::hooks::cuda {
 
 // A segment's unused bytes are shared equally among the tensors in it.
-void find_pins(HoldingTable& table, ledger::Space device, ledger::DeviceFacts& facts);
+void find_pins(HoldingTable& table, Space device, ledger::DeviceFacts& facts);
 
 }  // namespace memwatch::hooks::cuda

@@ -19,9 +19,7 @@ struct Device {
   std::array<std::int8_t, 6> rest;
 
   [[nodiscard]] bool is_cuda() const { return type == 1 && index >= 0; }
-  [[nodiscard]] Space space() const {
-    return ledger::device_space(static_cast<std::uint8_t>(index));
-  }
+  [[nodiscard]] Space space() const { return device_space(static_cast<std::uint8_t>(index)); }
 };
 
 namespace {

@@ -16,8 +16,7 @@ void drop_reference(Holdings& holdings, Holding* handle) {
 std::optional<Space> space_for(const CUmemAllocationProp* properties) {
   if (properties == nullptr) return std::nullopt;
   const CUmemLocation& location = properties->location;
-  return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? ledger::device_space(location.id)
-                                                      : Space::kPinned;
+  return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? device_space(location.id) : Space::kPinned;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "base/hash.h"
 #include "base/size_list.h"
@@ -104,14 +105,16 @@ bool read_budget(std::string_view value, Options& options) {
   if (is_off(value)) return true;
   options.budget_text = value;
   Budget budget;
-  const std::array entries = {ListEntry{"heap", &budget.heap},
-                              ListEntry{"mapped", &budget.mapped},
-                              ListEntry{"pinned", &budget.pinned},
-                              ListEntry{"cuda", &budget.cuda},
-                              ListEntry{"rss", &budget.rss},
-                              ListEntry{"live", &budget.live},
-                              ListEntry{"allocations", &budget.allocations, parse_count}};
-  if (parse_list(value, entries)) options.budget = budget;
+  std::array<ListEntry, kSpaceKinds.size() + 3> entries{};
+  auto* end = entries.begin();
+  for (const SpaceKind& kind : kSpaceKinds) {
+    if (kind.location != Location::kCache)
+      *end++ = {kind.name, &budget.peaks[kind_index(kind.first)]};
+  }
+  *end++ = {"rss", &budget.rss};
+  *end++ = {"live", &budget.live};
+  *end++ = {"allocations", &budget.allocations, parse_count};
+  if (parse_list(value, {entries.begin(), end})) options.budget = budget;
   return options.budget.has_value();
 }
 
@@ -129,69 +132,74 @@ bool read_limit(std::string_view value, Options& options) {
   return true;
 }
 
-bool read_log(std::string_view value, Options& options) {
-  options.log = value == "stderr" ? std::string_view() : value;
+// A word that switches other options is never taken for a file's name.
+bool read_path(std::string_view value, std::string_view& path) {
+  if (is_on(value)) return false;
+  path = is_off(value) || value == "0" ? std::string_view() : value;
   return true;
 }
 
-template <std::string_view Options::* Field>
-bool read_path(std::string_view value, Options& options) {
-  options.*Field = is_off(value) ? std::string_view() : value;
+bool read_baseline(std::string_view value, Options& options) {
+  options.baseline = is_off(value) ? std::string_view() : value;
   return true;
+}
+
+template <std::size_t Index>
+constexpr OptionSpec output_option() {
+  constexpr bool kIsLog = kFormats[Index].format == Format::kText;
+  return {kFormats[Index].variable, kIsLog ? "stderr" : "off", kFormats[Index].meaning, "a path",
+          [](std::string_view value, Options& options) {
+            return read_path(kIsLog && value == "stderr" ? "off" : value, options.paths[Index]);
+          }};
 }
 
 constexpr std::string_view kSize = "a size such as 1048576, 512MiB or 1.5GB";
 constexpr std::string_view kUpToTenThousand = "a whole number from 0 to 10000";
 
-constexpr std::array kTable = {
-    OptionSpec{"MEMWATCH_TOP", "10", "Call sites listed", kUpToTenThousand,
-               read_count<&Options::top, 0, 10'000>},
-    OptionSpec{"MEMWATCH_MIN_BYTES", "0", "Hide call sites smaller than this", kSize,
-               read_size<&Options::min_bytes>},
-    OptionSpec{"MEMWATCH_MIN_PEAK", "0", "No summary for a clean run whose peak is below this",
-               kSize, read_size<&Options::min_peak>},
-    OptionSpec{"MEMWATCH_LARGE", "off", "Report, as it happens, an allocation at least this big",
-               kSize, read_large},
-    OptionSpec{"MEMWATCH_WARN_AT", "90%",
-               "Print the holders once past this size, or share of a limit",
-               "a share such as 90% or a size such as 2GiB", read_warn_at},
-    OptionSpec{"MEMWATCH_MAX_REPORTS", "3",
-               "Diagnoses printed as they happen; later ones are counted", kUpToTenThousand,
-               read_count<&Options::max_reports, 0, 10'000>},
-    OptionSpec{"MEMWATCH_SUMMARY", "run", "run: one summary; each: one per process; off: none",
-               "run, each or off", read_summary},
-    OptionSpec{"MEMWATCH_LOG", "stderr", "File for the text, appended to", "a path", read_log},
-    OptionSpec{"MEMWATCH_JSON", "off", "Also write the report to this file as JSON", "a path",
-               read_path<&Options::json>},
-    OptionSpec{"MEMWATCH_HTML", "off", "Also write it to this file as one web page", "a path",
-               read_path<&Options::html>},
-    OptionSpec{"MEMWATCH_PPROF", "off", "Also write it to this file as a pprof profile", "a path",
-               read_path<&Options::pprof>},
-    OptionSpec{"MEMWATCH_FOLDED", "off", "Also write it to this file as folded stacks", "a path",
-               read_path<&Options::folded>},
-    OptionSpec{"MEMWATCH_MARKDOWN", "off", "Also append it to this file as Markdown", "a path",
-               read_path<&Options::markdown>},
-    OptionSpec{"MEMWATCH_BUDGET", "none", "Fail the run above these: heap=2GiB,cuda=10GiB",
-               "a list such as heap=2GiB,cuda=10GiB that names heap, mapped, pinned, cuda, rss, "
-               "live or allocations, once each",
-               read_budget, "the run will fail"},
-    OptionSpec{"MEMWATCH_BASELINE", "none", "Fail the run when a peak grew against this report",
-               "a path", read_path<&Options::baseline>},
-    OptionSpec{"MEMWATCH_TOLERANCE", "5%", "Growth against the baseline that still passes",
-               "a share such as 5% or a size such as 10MiB", read_tolerance},
-    OptionSpec{"MEMWATCH_EXIT_CODE", "86", "Status of a run that succeeded but failed the gate",
-               "a whole number from 0 to 255", read_count<&Options::exit_code, 0, 255>},
-    OptionSpec{"MEMWATCH_LIMIT", "none", "Refuse allocations above these: heap=512MiB,cuda=8GiB",
-               "a list such as heap=512MiB,cuda=8GiB", read_limit},
-    OptionSpec{"MEMWATCH_SAMPLE", "off", "Record a stack about once per this many bytes",
-               "on, off or a size such as 512KiB", read_sample},
-    OptionSpec{"MEMWATCH_DEPTH", "64", "Native frames per stack", "a whole number from 1 to 256",
-               read_count<&Options::depth, 1, kMaxDepth>},
-    OptionSpec{"MEMWATCH_CUDA", "on", "off: leave CUDA alone", "on or off",
-               read_switch<&Options::cuda>},
-    OptionSpec{"MEMWATCH_PYTHON", "on", "off: native frames only", "on or off",
-               read_switch<&Options::python>},
-};
+template <std::size_t... FormatIndex>
+constexpr auto make_table(std::index_sequence<FormatIndex...> /*formats*/) {
+  return std::array{
+      OptionSpec{"MEMWATCH_TOP", "10", "Call sites listed", kUpToTenThousand,
+                 read_count<&Options::top, 0, 10'000>},
+      OptionSpec{"MEMWATCH_MIN_BYTES", "0", "Hide call sites smaller than this", kSize,
+                 read_size<&Options::min_bytes>},
+      OptionSpec{"MEMWATCH_MIN_PEAK", "0", "No summary for a clean run whose peak is below this",
+                 kSize, read_size<&Options::min_peak>},
+      OptionSpec{"MEMWATCH_LARGE", "off", "Report, as it happens, an allocation at least this big",
+                 kSize, read_large},
+      OptionSpec{"MEMWATCH_WARN_AT", "90%",
+                 "Print the holders once past this size, or share of a limit",
+                 "a share such as 90% or a size such as 2GiB", read_warn_at},
+      OptionSpec{"MEMWATCH_MAX_REPORTS", "3",
+                 "Diagnoses printed as they happen; later ones are counted", kUpToTenThousand,
+                 read_count<&Options::max_reports, 0, 10'000>},
+      OptionSpec{"MEMWATCH_SUMMARY", "run", "run: one summary; each: one per process; off: none",
+                 "run, each or off", read_summary},
+      output_option<FormatIndex>()...,
+      OptionSpec{
+          "MEMWATCH_BUDGET", "none", "Fail the run above these: heap=2GiB,cuda=10GiB",
+          "a list such as heap=2GiB,cuda=10GiB that names heap, mapped, pinned, managed, cuda, "
+          "rss, live or allocations, once each",
+          read_budget, "the run will fail"},
+      OptionSpec{"MEMWATCH_BASELINE", "none", "Fail the run when a peak grew against this report",
+                 "a path", read_baseline},
+      OptionSpec{"MEMWATCH_TOLERANCE", "5%", "Growth against the baseline that still passes",
+                 "a share such as 5% or a size such as 10MiB", read_tolerance},
+      OptionSpec{"MEMWATCH_EXIT_CODE", "86", "Status of a run that succeeded but failed the gate",
+                 "a whole number from 0 to 255", read_count<&Options::exit_code, 0, 255>},
+      OptionSpec{"MEMWATCH_LIMIT", "none", "Refuse allocations above these: heap=512MiB,cuda=8GiB",
+                 "a list such as heap=512MiB,cuda=8GiB", read_limit},
+      OptionSpec{"MEMWATCH_SAMPLE", "off", "Record a stack about once per this many bytes",
+                 "on, off or a size such as 512KiB", read_sample},
+      OptionSpec{"MEMWATCH_DEPTH", "64", "Native frames per stack", "a whole number from 1 to 256",
+                 read_count<&Options::depth, 1, kMaxDepth>},
+      OptionSpec{"MEMWATCH_CUDA", "on", "off: leave CUDA alone", "on or off",
+                 read_switch<&Options::cuda>},
+      OptionSpec{"MEMWATCH_PYTHON", "on", "off: native frames only", "on or off",
+                 read_switch<&Options::python>},
+  };
+}
+constexpr std::array kTable = make_table(std::make_index_sequence<kFormats.size()>());
 
 struct Variable {
   std::string_view name;
@@ -227,7 +235,7 @@ void complain_of_name(std::string_view name, TextWriter& out) {
 }
 
 // 0 when all are empty.
-std::uint64_t digest_of(std::initializer_list<std::string_view> texts) {
+std::uint64_t digest_of(std::span<const std::string_view> texts) {
   std::uint64_t digest = 0;
   for (const std::string_view text : texts) {
     for (const char character : text) digest = hash_step(digest, character);
@@ -238,15 +246,13 @@ std::uint64_t digest_of(std::initializer_list<std::string_view> texts) {
 }  // namespace
 
 std::uint64_t Options::gate_digest() const {
-  const std::uint64_t digest = digest_of({budget_text, baseline});
+  const std::uint64_t digest = digest_of(std::array{budget_text, baseline});
   if (baseline.empty()) return digest;
   return hash_step(hash_step(digest, tolerance.bytes),
                    std::bit_cast<std::uint64_t>(tolerance.share));
 }
 
-std::uint64_t Options::files_digest() const {
-  return digest_of({log, json, html, pprof, folded, markdown});
-}
+std::uint64_t Options::files_digest() const { return digest_of(paths); }
 
 std::span<const OptionSpec> option_table() { return kTable; }
 

@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "base/formats.h"
+#include "base/space.h"
 #include "base/text_buffer.h"
 
 namespace memwatch {
@@ -26,10 +28,9 @@ struct Amount {
 
 // The most that a run may use and still pass; kNever for what it does not name.
 struct Budget {
-  std::uint64_t heap = kNever;
-  std::uint64_t mapped = kNever;
-  std::uint64_t pinned = kNever;
-  std::uint64_t cuda = kNever;  // On each device.
+  Budget() { peaks.fill(kNever); }
+
+  PerSpaceKind peaks{};  // For "cuda", on each device.
   std::uint64_t rss = kNever;
   std::uint64_t live = kNever;
   std::uint64_t allocations = kNever;
@@ -55,12 +56,7 @@ struct Options {
   Summary summary = Summary::kOff;
   bool cuda = false;
   bool python = false;
-  std::string_view log;
-  std::string_view json;
-  std::string_view html;
-  std::string_view pprof;
-  std::string_view folded;
-  std::string_view markdown;
+  std::array<std::string_view, kFormats.size()> paths;
   std::uint64_t sample = 0;  // Bytes between stacks; 0 records every stack.
   RehearsedLimit limit;
   std::string_view budget_text;  // As typed, even if it could not be read.
@@ -68,6 +64,10 @@ struct Options {
   std::string_view baseline;
   Amount tolerance;
   std::uint64_t exit_code = 0;
+
+  [[nodiscard]] std::string_view path_of(Format format) const {
+    return paths[static_cast<std::size_t>(format)];
+  }
 
   [[nodiscard]] bool has_gate() const { return !budget_text.empty() || !baseline.empty(); }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -28,10 +29,47 @@ enum class Space : std::uint8_t {
 constexpr std::size_t index_of(Space space) { return static_cast<std::size_t>(space); }
 inline constexpr std::size_t kSpaceCount = index_of(Space::kFirstCache) + kMaxDevices;
 
-constexpr bool is_host(Space space) { return space <= Space::kMapped; }
-constexpr bool is_cuda(Space space) { return space >= Space::kPinned; }
-constexpr bool is_cache(Space space) { return space >= Space::kFirstCache; }
-constexpr bool is_device(Space space) { return space >= Space::kFirstDevice && !is_cache(space); }
+enum class Location : std::uint8_t {
+  kHost,
+  kCudaHost,  // Taken through CUDA, and not tied to a device.
+  kDevice,    // One space for each device, named like "cuda:0".
+  kCache,     // Likewise.
+};
+
+struct SpaceKind {
+  Space first;
+  std::string_view name;  // In reports, and in MEMWATCH_BUDGET unless it is a cache.
+  Location location;
+  std::string_view timeline_series;  // Empty if the timeline leaves it out.
+
+  [[nodiscard]] constexpr bool is_per_device() const { return location >= Location::kDevice; }
+};
+
+// In the order of Space.
+inline constexpr std::array kSpaceKinds = {
+    SpaceKind{Space::kHeap, "heap", Location::kHost, "heap"},
+    SpaceKind{Space::kMapped, "mapped", Location::kHost, "mapped"},
+    SpaceKind{Space::kPinned, "pinned", Location::kCudaHost, ""},
+    SpaceKind{Space::kManaged, "managed", Location::kCudaHost, ""},
+    SpaceKind{Space::kFirstDevice, "cuda", Location::kDevice, "device"},
+    SpaceKind{Space::kFirstCache, "torch", Location::kCache, ""},
+};
+
+// The place in kSpaceKinds. It is valid for any byte, as a damaged ledger may hold.
+constexpr std::size_t kind_index(Space space) {
+  std::size_t index = kSpaceKinds.size() - 1;
+  while (kSpaceKinds[index].first > space) --index;
+  return index;
+}
+constexpr const SpaceKind& kind_of(Space space) { return kSpaceKinds[kind_index(space)]; }
+
+// One figure for each entry of kSpaceKinds.
+using PerSpaceKind = std::array<std::uint64_t, kSpaceKinds.size()>;
+
+constexpr bool is_host(Space space) { return kind_of(space).location == Location::kHost; }
+constexpr bool is_cuda(Space space) { return !is_host(space); }
+constexpr bool is_cache(Space space) { return kind_of(space).location == Location::kCache; }
+constexpr bool is_device(Space space) { return kind_of(space).location == Location::kDevice; }
 
 // Devices past the limit share the last space.
 constexpr Space device_space(std::size_t device) {
@@ -47,13 +85,8 @@ constexpr Space cache_in(Space space) {
 }
 
 inline TextWriter& operator<<(TextWriter& out, Space space) {
-  switch (space) {
-    case Space::kHeap: return out << "heap";
-    case Space::kMapped: return out << "mapped";
-    case Space::kPinned: return out << "pinned";
-    case Space::kManaged: return out << "managed";
-    default: return out << (is_cache(space) ? "torch:" : "cuda:") << device_of(space);
-  }
+  out << kind_of(space).name;
+  return kind_of(space).is_per_device() ? out << ':' << device_of(space) : out;
 }
 
 inline std::optional<Space> space_named(std::string_view name) {

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "diagnosis/advice.h"
+#include "diagnosis/diagnosis.h"
 #include "naming/call_site.h"
+#include "naming/site_sums.h"
 
 namespace memwatch::report {
 namespace {
@@ -15,7 +16,7 @@ constexpr std::size_t kHoldersKept = 50;
 
 std::uint64_t weight_of(const SiteFigures& figures, const Alarm& alarm) {
   if (!alarm.counts_resident_pages()) return figures.live_bytes;
-  // Blocks that were never looked at may all be in memory, unless they would not fit.
+  // Blocks that were never measured may all be in memory, unless they would not fit.
   const bool could_fit = !alarm.limit || figures.unchecked_bytes <= alarm.limit->bytes;
   return figures.resident_bytes + (could_fit ? figures.unchecked_bytes : 0);
 }
@@ -65,17 +66,15 @@ PendingAlarm gather_holdings(Alarm alarm, std::span<const WatchedProcess* const>
 
 Alarm resolve(const PendingAlarm& pending, Symbolizer& symbolizer) {
   Alarm alarm = pending.alarm;
-  std::map<std::string, std::vector<Site>> by_program;
-  for (const PendingAlarm::Holdings& holdings : pending.holdings) {
-    const LedgerView view = holdings.ledger->view();
-    std::ranges::move(
-        Symbolizer::ForProcess(symbolizer, read_catalog(view)).resolve(holdings.sites),
-        std::back_inserter(by_program[holdings.program]));
+  std::map<std::tuple<std::string, Space, std::string>, SiteSum> sums;
+  for (std::size_t process = 0; process < pending.holdings.size(); ++process) {
+    const auto& [ledger, program, totals] = pending.holdings[process];
+    const LedgerView view = ledger->view();
+    for (const Site& site : Symbolizer::ForProcess(symbolizer, read_catalog(view)).resolve(totals))
+      sums[{program, site.space, call_site_name(site.frames)}].add(site, process);
   }
-  for (const auto& [program, sites] : by_program) {
-    for (const Site& site : merge_by_name(sites))
-      alarm.holders.push_back({program, site, weight_of(site.figures, alarm)});
-  }
+  for (const auto& [key, sum] : sums)
+    alarm.holders.push_back({get<0>(key), sum, weight_of(sum.figures, alarm)});
   // Big blocks that are not in memory are kept as well, so that the report can rule them out.
   std::ranges::stable_sort(alarm.holders, std::greater(),
                            [](const Holder& holder) { return holder.site.figures.live_bytes; });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernel/nvml.h"
+#include "kernel/system_facts.h"
 
 namespace memwatch::report {
 namespace {
@@ -28,11 +29,12 @@ void gather_evidence(EvidenceLog& log, int pid, const EventTotal& event, const S
   Evidence& gathered = log[event.id];
   gathered.snapshots_taken = event.snapshots_wanted;
   gathered.taken_at = std::chrono::steady_clock::now();
-  if (event.error_code == 0) return;
+  gathered.is_of_failure = event.error_code != 0;
+  if (!gathered.is_of_failure) return;
 
   gathered.system = read_system_facts(pid);
   // PyTorch retries in the middle of a healthy run, which should not wait for NVML.
-  if (event.device && !event.quiet) gathered.device_users = ask_nvml(pid, event.device->uuid);
+  if (event.device && !event.quiet) gathered.device_users = ask_nvml(pid, event.device_uuid);
   gathered.holders = now;
   auto& sites = gathered.holders.sites;
   std::erase_if(sites, [&](const SiteTotal& site) {
@@ -58,7 +60,7 @@ FailureFacts facts_of(const EventTotal& event, const EvidenceLog& log, const Led
   const Evidence& evidence = found->second;
   facts.system = evidence.system;
   facts.memory = evidence.holders.memory;
-  facts.live_bytes = live_bytes_in(facts.memory, event.space);
+  facts.live_bytes = usage_in(facts.memory, event.space).live_bytes;
   if (facts.device) {
     apportion(*facts.device, facts.live_bytes, evidence.device_users, view.header().pid);
   }

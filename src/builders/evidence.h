@@ -6,11 +6,13 @@
 #include <optional>
 
 #include "diagnosis/diagnosis.h"
+#include "snapshot/events.h"
 
 namespace memwatch::report {
 
 // Taken while the failing thread waits, since unwinding frees the very blocks that caused it.
 struct Evidence {
+  bool is_of_failure = false;
   std::uint32_t snapshots_taken = 0;
   std::chrono::steady_clock::time_point taken_at;
   SystemFacts system;

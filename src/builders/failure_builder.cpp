@@ -5,6 +5,7 @@
 
 #include "model/text.h"
 #include "naming/call_site.h"
+#include "naming/site_sums.h"
 
 namespace memwatch::report {
 
@@ -31,26 +32,6 @@ bool is_segment(const Site& site) {
 Outcome outcome_of(const Failure& failure, bool carried_on) {
   if (failure.retries == failure.count) return Outcome::kRetried;
   return carried_on ? Outcome::kSurvived : Outcome::kUnresolved;
-}
-
-// Points at the heaviest holder, when one stands out.
-void advise_on_holders(Failure& failure) {
-  Diagnosis& diagnosis = failure.diagnosis;
-  if (!diagnosis.holders_matter || failure.holders.empty()) return;
-  const Site& top = failure.holders[0];
-  const std::uint64_t live = failure.held_bytes();
-  if (top.frames.empty() || (top.figures.live_bytes < live / 3 && !top.figures.growing) ||
-      top.figures.live_bytes < failure.request.bytes()) {
-    return;
-  }
-  const std::string name = call_site_name(top.frames);
-  diagnosis.next =
-      name == call_site_name(failure.frames)
-          ? fmt::format("the failed call is also the main holder: free its blocks sooner, or {}",
-                        diagnosis.next)
-          : fmt::format(
-                "the failed call is not the main holder: find what keeps the blocks from {}, or {}",
-                name, diagnosis.next);
 }
 
 }  // namespace
@@ -88,7 +69,7 @@ Failure FailureBuilder::diagnosed_failure(const EventTotal& total) {
                            [](const Site& site) { return site.figures.live_bytes; });
   diagnosed.holders.resize(std::min(diagnosed.holders.size(), kHoldersKept));
   if (diagnosed.diagnosis.verdict == Verdict::kFragmentation) diagnosed.pins = pins_of(total);
-  advise_on_holders(diagnosed);
+  diagnosed.diagnosis.next = advise(diagnosed);
   return diagnosed;
 }
 

@@ -7,54 +7,6 @@
 namespace memwatch::report {
 namespace {
 
-using Memory = std::map<Space, SpaceUsage>;
-
-void check_budget(const Budget& budget, Memory memory, const RunFacts& facts, Gate& gate) {
-  const auto check = [&](GateCheck::Measure measure, Space space, std::uint64_t value,
-                         std::uint64_t allowed) {
-    if (allowed != kNever) gate.checks.push_back({measure, space, value, allowed, {}, {}});
-  };
-  const auto check_peak = [&](Space space, std::uint64_t allowed) {
-    check(GateCheck::kPeak, space, memory[space].all.peak_bytes, allowed);
-  };
-  Space fullest_device = Space::kFirstDevice;
-  std::uint64_t device_peak = 0;
-  for (const auto& [space, usage] : memory) {
-    if (!is_device(space) || usage.all.peak_bytes <= device_peak) continue;
-    fullest_device = space;
-    device_peak = usage.all.peak_bytes;
-  }
-  check_peak(Space::kHeap, budget.heap);
-  check_peak(Space::kMapped, budget.mapped);
-  check_peak(Space::kPinned, budget.pinned);
-  check_peak(fullest_device, budget.cuda);
-  const Usage& heap = memory[Space::kHeap].all;
-  check(GateCheck::kLive, Space::kHeap, heap.live_bytes, budget.live);
-  check(GateCheck::kAllocations, Space::kHeap, heap.allocations, budget.allocations);
-  check(GateCheck::kRss, Space::kHeap, facts.peak_rss_bytes, budget.rss);
-  if (facts.peak_rss_bytes <= budget.rss && budget.rss != kNever &&
-      (facts.peak_rss_bytes == 0 || facts.peak_rss_is_lower_bound))
-    gate.unchecked.emplace_back("the peak RSS is not known up to the program's end");
-}
-
-void check_baseline(const Profile& baseline, const Memory& memory, Amount tolerance, Gate& gate) {
-  for (const auto& [space, usage] : memory) {
-    const std::uint64_t old_peak = baseline.usage_in(space).peak_bytes;
-    // Runtimes map whole arenas and stacks, and one more of them is no regression in a large heap.
-    const std::uint64_t scale = std::max(
-        old_peak, space == Space::kMapped ? baseline.usage_in(Space::kHeap).peak_bytes : 0);
-    const long double allowed =
-        static_cast<long double>(old_peak) + tolerance.bytes +
-        static_cast<std::uint64_t>(std::min(tolerance.share * static_cast<double>(scale), 0x1p63));
-    gate.checks.push_back({GateCheck::kPeak,
-                           space,
-                           usage.all.peak_bytes,
-                           allowed < kNever ? static_cast<std::uint64_t>(allowed) : kNever,
-                           old_peak,
-                           {}});
-  }
-}
-
 // Whether a process that was not watched was by far the largest. The kernel counts its peak RSS
 // with those of the others.
 bool has_unexplained_rss(const RunState& run, const Memory& memory) {
@@ -68,20 +20,19 @@ bool has_unexplained_rss(const RunState& run, const Memory& memory) {
 
 }  // namespace
 
-GateChecker::GateChecker(const Options& options, std::optional<Profile> baseline)
+GateBuilder::GateBuilder(const Options& options, std::optional<Profile> baseline)
     : options_(options),
       baseline_(std::move(baseline)),
-      needs_cuda_(
-          (options.budget && std::min(options.budget->cuda, options.budget->pinned) != kNever) ||
-          (baseline_ && is_cuda(baseline_->memory.rbegin()->first))) {}
+      needs_cuda_((options.budget && needs_cuda(*options.budget)) ||
+                  (baseline_ && uses_cuda(baseline_->memory))) {}
 
-void GateChecker::note(const std::string& reason) {
+void GateBuilder::note(const std::string& reason) {
   constexpr std::size_t kMostReasons = 5;
   if (blind_spots_.size() < kMostReasons && std::ranges::count(blind_spots_, reason) == 0)
     blind_spots_.push_back(reason);
 }
 
-void GateChecker::note_blind_spots(const WatchedProcess& process) {
+void GateBuilder::note_blind_spots(const WatchedProcess& process) {
   const ledger::Header& header = process.ledger->header();
   if (header.allocator == ledger::Allocator::kUnseen)
     note(fmt::format("the heap of {} was not seen", process.name()));
@@ -93,8 +44,8 @@ void GateChecker::note_blind_spots(const WatchedProcess& process) {
     note("CUDA was not watched: MEMWATCH_CUDA is off, or memwatch was built without it");
 }
 
-void GateChecker::note_unwatched(const RunState& run, const Memory& memory, Gate& gate) {
-  if (run.facts.ran_out_of_descriptors) note("the watcher had no descriptors for some processes");
+void GateBuilder::note_unwatched(const RunState& run, const Memory& memory, Gate& gate) {
+  if (run.ran_out_of_descriptors) note("the watcher had no descriptors for some processes");
   for (const WatchedProcess* process : run.processes) {
     if (process->pid != run.processes[0]->pid || process->unwatched_program().empty()) continue;
     note(process->name() + " could not be watched");
@@ -108,7 +59,7 @@ void GateChecker::note_unwatched(const RunState& run, const Memory& memory, Gate
   gate.notes.push_back("not watched, so not counted: " + unwatched_names(run.facts));
 }
 
-Gate GateChecker::check(const RunState& run) {
+Gate GateBuilder::check(const RunState& run) {
   Gate gate;
   const Memory memory = run_memory(run);
   if (options_.budget) check_budget(*options_.budget, memory, run.facts, gate);

@@ -1,4 +1,5 @@
-// The gate's verdict. It needs no symbols, so it stands however little memory is left to read them.
+// Whether the gate passes. It needs no symbols, so it stands however little memory is left to read
+// them.
 #pragma once
 
 #include <optional>
@@ -7,13 +8,13 @@
 
 #include "base/options.h"
 #include "builders/report_builder.h"
-#include "compare/profile.h"
+#include "compare/gate_checks.h"
 
 namespace memwatch::report {
 
-class GateChecker {
+class GateBuilder {
  public:
-  GateChecker(const Options& options, std::optional<Profile> baseline);
+  GateBuilder(const Options& options, std::optional<Profile> baseline);
 
   // Notes whatever would let a run pass on figures that are too low. Call it as a process ends,
   // since the run may then keep only its totals.
@@ -25,7 +26,7 @@ class GateChecker {
   [[nodiscard]] const Profile* baseline() const { return baseline_ ? &*baseline_ : nullptr; }
 
  private:
-  void note_unwatched(const RunState& run, const std::map<Space, SpaceUsage>& memory, Gate& gate);
+  void note_unwatched(const RunState& run, const Memory& memory, Gate& gate);
   void note(const std::string& reason);
 
   const Options& options_;

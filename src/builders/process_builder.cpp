@@ -5,7 +5,7 @@
 #include <span>
 
 #include "model/text.h"
-#include "naming/call_site.h"
+#include "naming/site_sums.h"
 
 namespace memwatch::report {
 namespace {
@@ -15,15 +15,6 @@ constexpr std::size_t kWholeStacks = 500;
 constexpr std::size_t kMergedNames = 10'000;
 // A compiler's stacks, all named at once, would take more memory than its whole ledger.
 constexpr std::size_t kSitesAtOnce = 1000;
-
-auto weight(const SiteFigures& figures) {
-  return std::tuple(figures.bytes_at_peak, figures.live_bytes, figures.allocated_bytes);
-}
-
-void sort_by_weight(auto& sites) {
-  std::ranges::stable_sort(sites, std::greater(),
-                           [](const auto& site) { return weight(site.figures); });
-}
 
 }  // namespace
 

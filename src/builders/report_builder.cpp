@@ -5,8 +5,6 @@
 #include "builders/process_builder.h"
 #include "builders/secrets.h"
 #include "model/text.h"
-#include "snapshot/losses.h"
-#include "snapshot/phases.h"
 
 namespace memwatch::report {
 namespace {
@@ -33,8 +31,8 @@ void note_blind_spots(const WatchedProcess& watched, const Process& process,
   }
 }
 
-void note_unwatched_programs(Report& report) {
-  if (report.ran_out_of_descriptors) {
+void note_unwatched_programs(const RunState& run, Report& report) {
+  if (run.ran_out_of_descriptors) {
     report.notes.push_back(
         "some processes were not watched: the watcher needs two descriptors for each, and reached "
         "the hard ulimit -n");
@@ -45,9 +43,9 @@ void note_unwatched_programs(Report& report) {
   }
 }
 
-// The run's gauges miss what each process has not handed in, so no process's own peak may exceed
-// them.
-void raise_to_run_peaks(std::map<Space, SpaceUsage>& memory, const ledger::Gauges& gauges) {
+// The run's gauges give the peak of one moment, but lack the batches that processes have yet to add
+// to them. So a single process's peak stands where it is higher.
+void raise_to_run_peaks(Memory& memory, const ledger::Gauges& gauges) {
   for (auto& [space, usage] : memory) {
     const ledger::Gauge& gauge = gauges[index_of(space)];
     const auto raise = [](Usage& part, std::int64_t peak) {
@@ -63,20 +61,20 @@ void raise_to_run_peaks(std::map<Space, SpaceUsage>& memory, const ledger::Gauge
 std::uint64_t count_processes(const RunState& run) {
   std::uint64_t count = std::ranges::count_if(
       run.processes, [](const WatchedProcess* watched) { return watched->end.kind != End::kExec; });
-  for (const auto& [name, group] : run.facts.other_processes) count += group.count;
+  for (const ProcessGroup& group : run.facts.other_processes) count += group.count;
   return count;
 }
 
 // Completes the sum over the listed processes.
-void add_rest_of_run(std::map<Space, SpaceUsage>& memory, const RunState& run) {
-  for (const auto& [name, group] : run.facts.other_processes) accumulate(memory, group.memory);
+void add_rest_of_run(Memory& memory, const RunState& run) {
+  for (const ProcessGroup& group : run.facts.other_processes) accumulate(memory, group.memory);
   if (count_processes(run) > 1) raise_to_run_peaks(memory, run.gauges);
 }
 
 }  // namespace
 
-std::map<Space, SpaceUsage> run_memory(const RunState& run) {
-  std::map<Space, SpaceUsage> memory;
+Memory run_memory(const RunState& run) {
+  Memory memory;
   for (const WatchedProcess* watched : run.processes)
     accumulate(memory, take_snapshot(watched->ledger->view()).memory);
   add_rest_of_run(memory, run);
@@ -104,7 +102,7 @@ Report build_report(const RunState& run, Symbolizer& symbolizer) {
   static_cast<RunFacts&>(report) = facts;
   report.command = without_secrets(facts.command);
   for (const PendingAlarm& alarm : run.alarms) report.alarms.push_back(resolve(alarm, symbolizer));
-  note_unwatched_programs(report);
+  note_unwatched_programs(run, report);
   report.saw_heap = std::ranges::any_of(run.processes, [](const WatchedProcess* watched) {
     return watched->ledger->header().allocator != ledger::Allocator::kUnseen &&
            watched->unwatched_program().empty();
@@ -114,7 +112,8 @@ Report build_report(const RunState& run, Symbolizer& symbolizer) {
     Process& process = report.processes.emplace_back(ProcessBuilder(*watched, symbolizer).whole());
     process.phases = read_phases(watched->ledger->view(), process.memory);
     accumulate(report.memory, process.memory);
-    for (const std::string& note : process.devices.notes) add_note(report.notes, note);
+    for (const std::string& note : device_notes(watched->ledger->view()))
+      add_note(report.notes, note);
     note_blind_spots(*watched, process, report.notes);
   }
   report.process_count = count_processes(run);

@@ -16,10 +16,11 @@ struct RunState {
   const ledger::Gauges& gauges;
   std::vector<const WatchedProcess*> processes;  // At least one, in order of their start.
   std::span<const PendingAlarm> alarms;
+  bool ran_out_of_descriptors = false;  // The watcher did, so some processes could not join.
 };
 
 // Sums over the run; peaks are those of one moment. It needs no symbols.
-std::map<Space, SpaceUsage> run_memory(const RunState& run);
+Memory run_memory(const RunState& run);
 
 // "ldconfig (2 times), go", cut short if there are many.
 std::string unwatched_names(const RunFacts& facts);

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "builders/evidence.h"
+#include "kernel/system_facts.h"
 #include "model/report.h"
 #include "snapshot/growth.h"
 #include "snapshot/ledger_file.h"
@@ -22,13 +23,19 @@ struct WatchedProcess {
   std::uint64_t peak_rss_bytes = 0;
   EvidenceLog evidence;
 
-  Footprint footprint;  // At the latest look.
-  Residency residency;  // At the latest close look.
+  Footprint footprint;  // At the latest sample.
+  Residency residency;  // At the latest measurement.
   std::optional<ResidentParts> highest_resident;
   Growth growth;
   std::chrono::steady_clock::time_point measured_at;
-  std::string cgroups;  // /proc/PID/cgroup at that look.
-  std::map<Space, std::uint64_t> device_capacity;
+  std::string cgroups;  // /proc/PID/cgroup at that moment.
+  Devices devices;      // Likewise.
+
+  // Evidence is also kept of large allocations that succeeded.
+  [[nodiscard]] bool has_failed() const {
+    return std::ranges::any_of(evidence,
+                               [](const auto& entry) { return entry.second.is_of_failure; });
+  }
 
   // Its share of the machine's memory: shared pages are divided among those who map them.
   [[nodiscard]] std::uint64_t share_bytes() const {

@@ -4,8 +4,8 @@
 #include <future>
 
 #include "cli/commands.h"
-#include "compare/diff.h"
-#include "formats/json/load_report.h"
+#include "formats/json/json.h"
+#include "formats/text/text.h"
 #include "output/output_file.h"
 
 namespace memwatch::cli {
@@ -40,8 +40,8 @@ int show_diff(const std::string& old_path, const std::string& new_path, bool as_
   for (const Side* side : {&old_side, &new_side}) {
     if (!side->caveat.empty()) diff.notes.push_back(side->caveat);
   }
-  watcher::write_all(STDOUT_FILENO,
-                     as_json ? diff_json(diff) : diff_text(diff, read_options(environ)));
+  watcher::write_all(STDOUT_FILENO, as_json ? json_text(diff)
+                                            : text_of(diff_finding(diff, read_options(environ))));
   return 0;
 }
 

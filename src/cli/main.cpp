@@ -6,7 +6,6 @@
 #include "base/options.h"
 #include "cli/commands.h"
 #include "config.h"
-#include "formats/formats.h"
 #include "model/text.h"
 
 // libmemwatch.so stays idle in a program that exports this.
@@ -50,7 +49,7 @@ void complain_of_options() {
 
 std::vector<std::string> format_names() {
   std::vector<std::string> names;
-  for (const report::Format& format : report::format_table()) names.emplace_back(format.name);
+  for (const FormatSpec& format : kFormats) names.emplace_back(format.name);
   return names;
 }
 

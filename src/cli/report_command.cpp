@@ -2,16 +2,14 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <map>
 #include <stdexcept>
 #include <system_error>
 
 #include "cli/commands.h"
-#include "findings/summary.h"
 #include "formats/json/json.h"
-#include "formats/json/load_report.h"
+#include "formats/text/text.h"
 #include "model/text.h"
-#include "output/output_set.h"
+#include "output/output_file.h"
 
 namespace memwatch::cli {
 namespace {
@@ -20,43 +18,45 @@ using namespace report;
 using namespace watcher;
 namespace fs = std::filesystem;
 
-std::string_view usual_format_of(const fs::path& file) {
-  const std::map<std::string, std::string_view> formats = {
-      {".json", "json"},   {".html", "html"}, {".htm", "html"}, {".md", "markdown"},
-      {".pprof", "pprof"}, {".pb", "pprof"},  {".gz", "pprof"}, {".folded", "folded"}};
-  const auto found = formats.find(file.extension());
-  return found == formats.end() ? "text" : found->second;
+// The one with that name, or else the one that the file's name ends in, or else text.
+const FormatSpec& choose_format(std::string_view name, const fs::path& file) {
+  const auto* found = std::ranges::find_if(kFormats, [&](const FormatSpec& format) {
+    if (!name.empty()) return format.name == name;
+    return file.has_extension() &&
+           std::ranges::count(format.extensions, file.extension().string()) != 0;
+  });
+  return found == kFormats.end() ? spec_of(Format::kText) : *found;
 }
 
-std::string rendered(const std::string& source, const Format& format) {
+Document rendered(const std::string& source, Format format) {
   Options options = read_options(environ);
   const auto pid = parse_count(source);
   if (!pid || *pid > INT32_MAX || fs::exists(source))
-    return format.render(load_report(source), options);
+    return render(format, load_report(source), options);
   const Report report = read_report(ask_for_report(static_cast<int>(*pid)));
-  if (format.name != "text") return format.render(report, options);
+  if (format != Format::kText) return render(format, report, options);
   // The run has printed its diagnoses already, and a reader who asks wants every row.
   options.top_is_set = true;
-  return summary_text(report, options);
+  return {summary_text(report, options)};
 }
 
 }  // namespace
 
 int show_report(const std::string& source, const std::string& format_name,
                 const std::string& output) {
-  const Format& format = format_named(format_name.empty() ? usual_format_of(output) : format_name);
+  const FormatSpec& format = choose_format(format_name, output);
   if (output.empty() || output == "-") {
     if (format.is_binary && isatty(STDOUT_FILENO) != 0)
       throw std::runtime_error(fmt::format("{} is not text; name a file with -o", format.name));
-    write_all(STDOUT_FILENO, rendered(source, format));
+    write_all(STDOUT_FILENO, rendered(source, format.format).contents);
     return 0;
   }
   std::error_code ignored;
-  if (format.name != "json" && fs::equivalent(source, output, ignored))
+  if (format.format != Format::kJson && fs::equivalent(source, output, ignored))
     throw std::runtime_error(printable(output) + " is the report itself; name another file");
-  const std::string contents = rendered(source, format);
+  const Document document = rendered(source, format.format);
   try {
-    OutputFile(fs::absolute(output), mode_of(format)).write(contents);
+    OutputFile(fs::absolute(output), OutputFile::mode_of(format)).write(document);
   } catch (const std::system_error& error) {
     throw std::runtime_error(
         fmt::format("cannot write {}: {}", printable(output), error.code().message()));

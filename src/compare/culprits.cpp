@@ -1,4 +1,4 @@
-#include "compare/culprits.h"
+#include "compare/gate_checks.h"
 
 #include <algorithm>
 
@@ -10,9 +10,11 @@ namespace {
 
 constexpr std::size_t kMostCulprits = 20;
 
-std::uint64_t growth_of(const Culprit& culprit) { return excess(culprit.value, culprit.baseline); }
+std::uint64_t growth_of(const Culprit& culprit) {
+  return excess(culprit.value, culprit.baseline.value_or(0));
+}
 
-// The heaviest, without those that are no part of the story.
+// The heaviest, without those that are too light to matter.
 void keep_heaviest(std::vector<Culprit>& culprits) {
   std::ranges::stable_sort(culprits, std::greater(), growth_of);
   if (culprits.empty()) return;
@@ -26,9 +28,9 @@ std::vector<Culprit> holders(const GateCheck& check, const Profile& profile) {
                       : check.measure == GateCheck::kAllocations ? &SiteFigures::allocations
                                                                  : &SiteFigures::bytes_at_peak;
   std::vector<Culprit> culprits;
-  for (const Profile::Row& row : profile.rows) {
-    if (check.measure == GateCheck::kRss ? is_host(row.space) : row.space == check.space)
-      culprits.push_back({row.space, row.frames, row.figures.*figure, 0});
+  for (const auto& [key, site] : profile.sites) {
+    if (check.measure == GateCheck::kRss ? is_host(site.space) : site.space == check.space)
+      culprits.push_back({site.space, site.frames, site.figures.*figure, {}});
   }
   keep_heaviest(culprits);
   return culprits;
@@ -36,19 +38,19 @@ std::vector<Culprit> holders(const GateCheck& check, const Profile& profile) {
 
 // A leak can move the peak to another moment, when sites that have not changed hold more. They
 // come after those that allocate or keep more than they did.
-std::vector<Culprit> growers(const GateCheck& check, const std::vector<SiteChange>& changes) {
+std::vector<Culprit> grown_sites(const GateCheck& check, const std::vector<SiteChange>& changes) {
   const std::uint64_t notable = excess(check.value, check.baseline.value_or(0)) / 10;
   std::vector<Culprit> changed;
   std::vector<Culprit> others;
   for (const SiteChange& change : changes) {
-    if (change.row().space != check.space) continue;
+    if (change.site().space != check.space) continue;
     const SiteFigures before = change.before();
     const SiteFigures after = change.after();
     const bool is_changed = std::max(excess(after.allocated_bytes, before.allocated_bytes),
                                      excess(after.live_bytes, before.live_bytes)) > notable &&
                             excess(after.bytes_at_peak, before.bytes_at_peak) > notable;
     (is_changed ? changed : others)
-        .push_back({check.space, change.row().frames, after.bytes_at_peak, before.bytes_at_peak});
+        .push_back({check.space, change.site().frames, after.bytes_at_peak, before.bytes_at_peak});
   }
   keep_heaviest(changed);
   keep_heaviest(others);
@@ -67,7 +69,7 @@ void name_culprits(Report& report, const Profile* baseline) {
       baseline == nullptr ? std::vector<SiteChange>() : site_changes(*baseline, profile);
   for (GateCheck& check : report.gate->checks) {
     if (!check.passed())
-      check.sites = check.baseline ? growers(check, changes) : holders(check, profile);
+      check.sites = check.baseline ? grown_sites(check, changes) : holders(check, profile);
   }
   if (baseline != nullptr && baseline->process_count != profile.process_count) {
     report.gate->notes.push_back(fmt::format("the run had {}, and the baseline {}",

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "base/options.h"
 #include "compare/site_changes.h"
 
 namespace memwatch::report {
@@ -23,8 +22,5 @@ struct Diff {
   std::vector<SiteChange> sites;
   std::vector<std::string> notes;
 };
-
-std::string diff_text(const Diff& diff, const Options& options);
-std::string diff_json(const Diff& diff);
 
 }  // namespace memwatch::report

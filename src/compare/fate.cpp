@@ -26,7 +26,7 @@ Fate fate_of(const RankProcesses& processes, End end, bool was_warned) {
     return {Fate::kRanOut, "OOM-killed"};
   if (const Failure* failure = fatal_failure(processes).failure) {
     const Diagnosis& diagnosis = failure->diagnosis;
-    if (diagnosis.out_of_memory) return {Fate::kRanOut, "ran out of memory"};
+    if (diagnosis.out_of_memory) return {Fate::kRanOut, "ran out of memory", true};
     return {Fate::kFailedToAllocate,
             fmt::format("an allocation failed [{}]", name_of(diagnosis.verdict))};
   }

@@ -1,10 +1,8 @@
 // What became of one rank.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
-#include <string_view>
 
 #include "compare/split.h"
 
@@ -23,13 +21,15 @@ struct Fate {
     kNearLimit,
     kRanOut
   };
-  static constexpr std::array<std::string_view, 8> kNames = {
-      "succeeded", "stopped",           "unfinished", "failed",
-      "crashed",   "allocation_failed", "near_limit", "out_of_memory"};
 
   Kind kind = kSucceeded;
-  std::string text;  // "ran out of memory", "exit 1".
+  std::string text;           // "ran out of memory", "exit 1".
+  bool is_predicate = false;  // The text goes on from "rank 2", with no colon.
 };
+template <>
+inline constexpr auto kNames<Fate::Kind> =
+    names("succeeded", "stopped", "unfinished", "failed", "crashed", "allocation_failed",
+          "near_limit", "out_of_memory");
 
 // The failure that a rank did not get over: the last shortage, or else the last of any kind.
 struct FatalFailure {

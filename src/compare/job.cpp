@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "formats/json/load_report.h"
 #include "model/text.h"
 
 namespace memwatch::report {
@@ -61,27 +60,28 @@ std::size_t find_suspect(const std::vector<RankProfile>& ranks) {
   return std::ranges::max_element(ranks, {}, suspicion) - ranks.begin();
 }
 
-RankSpread spread_of(std::string space, const RankProfile& suspect, const Profiles& others,
+RankSpread spread_of(std::optional<Space> space, const RankProfile& suspect, const Profiles& others,
                      const auto& figure) {
   std::vector<std::uint64_t> values;
   for (const RankProfile* other : others) values.push_back(figure(*other));
   std::ranges::sort(values);
-  return {std::move(space), {}, figure(suspect), values.front(), values[(values.size() - 1) / 2],
+  return {space,        {}, figure(suspect), values.front(), values[(values.size() - 1) / 2],
           values.back()};
 }
 
 void compare_peaks(const RankProfile& suspect, const Profiles& others, Job& job) {
   for (std::size_t index = 0; index < kSpaceCount; ++index) {
     const auto space = static_cast<Space>(index);
-    const RankSpread peak = spread_of(common_space_name(space), suspect, others,
+    const RankSpread peak = spread_of(space, suspect, others,
                                       [&](const RankProfile& rank) { return rank.peak_in(space); });
     if (peak.bytes != 0 || peak.highest != 0) job.peaks.push_back(peak);
   }
   Profiles measured = others;
   std::erase_if(measured, [](const RankProfile* rank) { return rank->peak_rss_bytes == 0; });
   if (suspect.peak_rss_bytes == 0 || measured.empty()) return;
-  RankSpread& rss = job.peaks.emplace_back(spread_of(
-      "rss", suspect, measured, [](const RankProfile& rank) { return rank.peak_rss_bytes; }));
+  RankSpread& rss = job.peaks.emplace_back(
+      spread_of(std::nullopt, suspect, measured,
+                [](const RankProfile& rank) { return rank.peak_rss_bytes; }));
   rss.is_lower_bound = suspect.peak_rss_is_lower_bound ||
                        std::ranges::any_of(measured, &RankProfile::peak_rss_is_lower_bound);
 }
@@ -92,11 +92,11 @@ void compare_sites(const RankProfile& suspect, const Profiles& others, Job& job)
     if (suspect.failed_space && is_host(*suspect.failed_space) != is_host(site->space)) continue;
     // Tensors are inside the device's segments, and name the lines better.
     if (is_device(site->space) && suspect.peak_in(Space::kFirstCache) != 0) continue;
-    RankSpread row = spread_of(common_space_name(site->space), suspect, others,
-                               [&](const RankProfile& rank) { return rank.bytes_at(site); });
-    row.site = site->name;
-    if (excess(row.bytes, row.median) > suspect.peak_in(site->space) / 100)
-      job.sites.push_back(std::move(row));
+    RankSpread spread = spread_of(site->space, suspect, others,
+                                  [&](const RankProfile& rank) { return rank.bytes_at(site); });
+    spread.site = site->name;
+    if (excess(spread.bytes, spread.median) > suspect.peak_in(site->space) / 100)
+      job.sites.push_back(std::move(spread));
   }
   std::ranges::sort(job.sites, [](const RankSpread& left, const RankSpread& right) {
     return std::tuple(right.bytes - right.median, std::string_view(left.site)) <
@@ -106,20 +106,18 @@ void compare_sites(const RankProfile& suspect, const Profiles& others, Job& job)
 
 }  // namespace
 
-void JobBuilder::add_file(const std::string& path) {
-  Report report;
-  try {
-    report = load_report(path);
-  } catch (const std::runtime_error& error) {
-    left_out_.push_back({LeftOut::kUnreadable, path, error.what()});
-    return;
-  }
+void extend(std::vector<RankRange>& ranges, std::uint64_t rank) {
+  if (ranges.empty() || ranges.back().last + 1 != rank) ranges.push_back({rank, rank});
+  ranges.back().last = rank;
+}
+
+void JobBuilder::add(const std::string& path, const Report& report) {
   const auto launched = launched_ranks(report);
   for (const auto& [rank, processes] : launched)
     profiles_.push_back(
-        profile_of(report_of_rank(report, rank, processes), path, options_, sites_));
+        profile_of(report_of_rank(report, rank, processes), path, explain_, sites_));
   if (report.rank) {
-    profiles_.push_back(profile_of(report, path, options_, sites_));
+    profiles_.push_back(profile_of(report, path, explain_, sites_));
   } else if (launched.empty()) {
     left_out_.push_back({LeftOut::kNoRank, path, printable(path) + " has no rank"});
   }

@@ -6,24 +6,32 @@
 #include <vector>
 
 #include "compare/rank_profile.h"
-#include "findings/ranks.h"
 
 namespace memwatch::report {
+
+struct RankRange {
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+};
+
+// Adds a rank that is above those in the list.
+void extend(std::vector<RankRange>& ranges, std::uint64_t rank);
 
 // A file, or one rank in it, that is not part of the comparison.
 struct LeftOut {
   enum Reason : std::uint8_t { kUnreadable, kNoRank, kOtherJob, kDuplicate };
-  static constexpr std::array<std::string_view, 4> kNames = {"unreadable", "no_rank", "other_job",
-                                                             "duplicate"};
   Reason reason = kUnreadable;
   std::string file;
   std::string message;  // Printable, and names the file.
 };
+template <>
+inline constexpr auto kNames<LeftOut::Reason> =
+    names("unreadable", "no_rank", "other_job", "duplicate");
 
 // One figure in the suspect, and its spread over the other ranks.
 struct RankSpread {
-  std::string space;  // Or "rss".
-  std::string site;   // Empty for a peak.
+  std::optional<Space> space;  // A common space; none for the RSS.
+  std::string site;            // Empty for a peak.
   std::uint64_t bytes = 0;
   std::uint64_t lowest = 0;
   std::uint64_t median = 0;
@@ -47,20 +55,20 @@ struct Job {
 // Takes one report at a time, and keeps none of them.
 class JobBuilder {
  public:
-  explicit JobBuilder(const Options& options) : options_(options) {}
+  explicit JobBuilder(Explain explain) : explain_(std::move(explain)) {}
 
-  void add_file(const std::string& path);
+  void add(const std::string& path, const Report& report);
+  void add_unreadable(const std::string& path, const std::string& message) {
+    left_out_.push_back({LeftOut::kUnreadable, path, message});
+  }
   // The job refers to this builder's sites. Throws std::runtime_error if no file had a rank.
   Job finish();
 
  private:
-  const Options& options_;
+  Explain explain_;
   KnownSites sites_;
   std::vector<RankProfile> profiles_;
   std::vector<LeftOut> left_out_;
 };
-
-std::string job_text(const Job& job, const Options& options);
-std::string job_json(const Job& job);
 
 }  // namespace memwatch::report

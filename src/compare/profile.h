@@ -2,30 +2,27 @@
 #pragma once
 
 #include <map>
-#include <vector>
 
-#include "model/report.h"
 #include "naming/site_key.h"
+#include "naming/site_sums.h"
 
 namespace memwatch::report {
 
 struct Profile {
-  // One call site in every process. They peak at different moments, so the highest figure stands.
-  struct Row {
-    SiteKey key;
-    Space space{};
-    Stack frames;  // Up to the last one that names it.
-    SiteFigures figures;
-  };
+  explicit Profile(const Report& report)
+      : memory(report.memory),
+        process_count(report.process_count),
+        sampled(report.sample_bytes != 0) {
+    for (std::size_t process = 0; process < report.processes.size(); ++process) {
+      for (const Site& site : report.processes[process].sites)
+        sites[site_key(site.space, site.frames)].add(site, process);
+    }
+  }
 
-  explicit Profile(const Report& report);
-
-  [[nodiscard]] Usage usage_in(Space space) const;
-
-  std::map<Space, SpaceUsage> memory;
+  Memory memory;
   std::uint64_t process_count;
   bool sampled;
-  std::vector<Row> rows;  // By key.
+  std::map<SiteKey, SiteSum> sites;  // Over every process.
 };
 
 }  // namespace memwatch::report

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "findings/alarm.h"
-#include "findings/event.h"
-#include "findings/summary.h"
 #include "model/text.h"
 #include "naming/call_site.h"
 #include "naming/site_sums.h"
@@ -19,11 +16,11 @@ constexpr std::size_t kSitesKept = 100;
 void keep_sites(const Report& report, Space space, KnownSites& known, RankProfile& profile) {
   const Space common = common_space(space);
   std::map<const KnownSite*, std::uint64_t> kept;
-  for (const SiteRow& row : site_rows(report, space)) {
-    if (kept.size() == kSitesKept || row.figures.bytes_at_peak == 0) break;
-    const auto [place, is_new] = known.try_emplace(site_key(common, row.frames));
-    if (is_new) place->second = {common, call_site_name(row.frames)};
-    kept.emplace(&place->second, row.figures.bytes_at_peak);
+  for (const ProgramSite& site : program_sites(report, space)) {
+    if (kept.size() == kSitesKept || site.figures.bytes_at_peak == 0) break;
+    const auto [place, is_new] = known.try_emplace(site_key(common, site.frames));
+    if (is_new) place->second = {common, call_site_name(site.frames)};
+    kept.emplace(&place->second, site.figures.bytes_at_peak);
   }
   profile.sites.insert(profile.sites.end(), kept.begin(), kept.end());
 }
@@ -34,7 +31,7 @@ const Alarm* last_alarm(const Report& report, Alarm::Kind kind) {
   return found == newest_first.end() ? nullptr : &*found;
 }
 
-void explain(const Report& report, const Options& options, RankProfile& profile) {
+void find_fate(const Report& report, const Explain& explain, RankProfile& profile) {
   RankProcesses processes;
   for (const Process& process : report.processes) processes.push_back(&process);
   const Alarm* warning = last_alarm(report, Alarm::kWarning);
@@ -45,25 +42,15 @@ void explain(const Report& report, const Options& options, RankProfile& profile)
   const Alarm* alarm =
       profile.fate.kind == Fate::kNearLimit ? warning : last_alarm(report, Alarm::kKill);
   if (failure != nullptr && (report.oom_kills == 0 || alarm == nullptr)) {
-    profile.explanation = failure_text(*process, *failure, options);
+    profile.explanation = explain.failure(*process, *failure);
     profile.failed_space = common_space(failure->space);
   } else if (alarm != nullptr) {
-    profile.explanation = alarm_text(*alarm, options);
+    profile.explanation = explain.alarm(*alarm);
     if (alarm->limit) profile.failed_space = common_space(alarm->limit->space);
   }
 }
 
 }  // namespace
-
-Space common_space(Space space) {
-  if (is_cache(space)) return Space::kFirstCache;
-  return is_device(space) ? Space::kFirstDevice : space;
-}
-
-std::string common_space_name(Space space) {
-  const std::string name = to_text(space);
-  return name.substr(0, name.find(':'));
-}
 
 std::uint64_t RankProfile::peak_in(Space space) const {
   const auto found = peak_bytes.find(space);
@@ -75,7 +62,7 @@ std::uint64_t RankProfile::bytes_at(const KnownSite* site) const {
   return found != sites.end() && found->first == site ? found->second : 0;
 }
 
-RankProfile profile_of(const Report& report, const std::string& file, const Options& options,
+RankProfile profile_of(const Report& report, const std::string& file, const Explain& explain,
                        KnownSites& known) {
   constexpr std::size_t kLongestText = 200;
   constexpr std::chrono::duration<double> kLongestRun = std::chrono::years(10);
@@ -91,7 +78,7 @@ RankProfile profile_of(const Report& report, const std::string& file, const Opti
   profile.complete = report.complete;
   profile.peak_rss_bytes = report.peak_rss_bytes;
   profile.peak_rss_is_lower_bound = report.peak_rss_is_lower_bound || !report.complete;
-  explain(report, options, profile);
+  find_fate(report, explain, profile);
 
   std::map<Space, Space> fullest;
   for (const auto& [space, usage] : report.memory) {

@@ -3,21 +3,20 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/options.h"
 #include "compare/fate.h"
+#include "model/finding.h"
 #include "naming/site_key.h"
 
 namespace memwatch::report {
 
 // Ranks use different devices, so device 0 stands for each rank's fullest one.
-Space common_space(Space space);
-// "heap", or "cuda" with no number.
-std::string common_space_name(Space space);
+constexpr Space common_space(Space space) { return kind_of(space).first; }
 
 // Shared by all the ranks.
 struct KnownSite {
@@ -36,8 +35,8 @@ struct RankProfile {
   std::chrono::system_clock::time_point last_seen_at;
   bool complete = false;
   Fate fate;
-  std::string explanation;            // The diagnosis, kill or warning, as the run printed it.
-  std::optional<Space> failed_space;  // A common space, like those below.
+  std::optional<Finding> explanation;  // The diagnosis, kill or warning, as the run printed it.
+  std::optional<Space> failed_space;   // A common space, like those below.
   std::map<Space, std::uint64_t> peak_bytes;
   std::uint64_t peak_rss_bytes = 0;  // 0 for a rank that ended before it was looked at.
   bool peak_rss_is_lower_bound = false;
@@ -48,8 +47,14 @@ struct RankProfile {
   [[nodiscard]] std::uint64_t bytes_at(const KnownSite* site) const;
 };
 
+// Words what ended a rank. A finding is far smaller than the stacks that it is made from.
+struct Explain {
+  std::function<Finding(const Process&, const Failure&)> failure;
+  std::function<Finding(const Alarm&)> alarm;
+};
+
 // `report` is that of one rank.
-RankProfile profile_of(const Report& report, const std::string& file, const Options& options,
+RankProfile profile_of(const Report& report, const std::string& file, const Explain& explain,
                        KnownSites& known);
 
 }  // namespace memwatch::report

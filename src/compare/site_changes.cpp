@@ -10,11 +10,11 @@
 namespace memwatch::report {
 namespace {
 
-using Row = Profile::Row;
-using Rows = std::vector<const Row*>;
+using Entry = std::pair<const SiteKey, SiteSum>;
+using Entries = std::vector<const Entry*>;
 
 // A line number says little once code has been edited, so the lines of one function are told apart
-// by how they allocate. These are the likenesses, the most telling first.
+// by how they allocate. These are the likenesses, the surest first.
 using Likeness = std::array<std::uint64_t, 4>;
 Likeness by_all_figures(const SiteFigures& site) {
   return {site.allocations, site.allocated_bytes, site.live_bytes, site.bytes_at_peak};
@@ -26,20 +26,21 @@ Likeness by_block_size(const SiteFigures& site) { return {site.largest_bytes}; }
 Likeness by_count(const SiteFigures& site) { return {site.allocations}; }
 Likeness by_nothing(const SiteFigures& /*site*/) { return {}; }
 
-// How much of their keys two rows must share.
+// How much of their keys two sites must share.
 enum class Sharing : std::uint8_t { kFunctions, kFiles, kPlace };
 
 struct MatchPass {
   Likeness (*likeness)(const SiteFigures&);
   Sharing sharing;
-  bool needs_equal_numbers = false;  // Of old and new rows, or else none of them are paired.
+  bool needs_equal_numbers = false;  // Of old and new sites, or else none of them are paired.
 
-  [[nodiscard]] auto signature(const Row* row) const {
+  [[nodiscard]] auto signature(const Entry* entry) const {
     const auto part = [&](const std::string& text, Sharing least) {
       return sharing >= least ? std::string_view(text) : std::string_view();
     };
-    return std::tuple(likeness(row->figures), std::string_view(row->key.functions),
-                      part(row->key.files, Sharing::kFiles), part(row->key.place, Sharing::kPlace));
+    return std::tuple(likeness(entry->second.figures), std::string_view(entry->first.functions),
+                      part(entry->first.files, Sharing::kFiles),
+                      part(entry->first.place, Sharing::kPlace));
   }
 };
 
@@ -52,36 +53,39 @@ constexpr std::array kPasses = {
     MatchPass{by_nothing, Sharing::kPlace},
 };
 
-// Pairs rows with equal signatures, in the order of their lines, and leaves the others.
-void match_pass(const MatchPass& round, Rows& old_rows, Rows& new_rows,
+// Pairs sites with equal signatures, in the order of their lines, and leaves the others.
+void match_pass(const MatchPass& pass, Entries& old_entries, Entries& new_entries,
                 std::vector<SiteChange>& pairs) {
-  const auto signature = [&](const Row* row) { return round.signature(row); };
-  for (Rows* rows : {&old_rows, &new_rows})
-    std::ranges::sort(*rows, {}, [&](const Row* row) { return std::pair(signature(row), row); });
+  const auto signature = [&](const Entry* entry) { return pass.signature(entry); };
+  for (Entries* entries : {&old_entries, &new_entries})
+    std::ranges::sort(*entries, {}, [&](const Entry* entry) {
+      return std::tuple_cat(signature(entry), std::tie(entry->first));
+    });
 
-  const auto take_alike = [&](std::span<const Row*>& rest, const auto& wanted) {
+  const auto take_alike = [&](std::span<const Entry*>& rest, const auto& wanted) {
     const auto alike = std::ranges::equal_range(rest, wanted, {}, signature);
     rest = {alike.end(), rest.end()};
     return std::span(alike);
   };
-  std::span old_rest(old_rows);
-  std::span new_rest(new_rows);
+  std::span old_rest(old_entries);
+  std::span new_rest(new_entries);
   while (!old_rest.empty() && !new_rest.empty()) {
     const auto wanted = signature(old_rest.front());
     const std::span olds = take_alike(old_rest, wanted);
     const std::span news = take_alike(new_rest, wanted);
-    if (round.needs_equal_numbers && olds.size() != news.size()) continue;
+    if (pass.needs_equal_numbers && olds.size() != news.size()) continue;
     for (std::size_t index = 0; index < std::min(olds.size(), news.size()); ++index)
-      pairs.push_back({std::exchange(olds[index], nullptr), std::exchange(news[index], nullptr)});
+      pairs.push_back({&std::exchange(olds[index], nullptr)->second,
+                       &std::exchange(news[index], nullptr)->second});
   }
-  std::erase(old_rows, nullptr);
-  std::erase(new_rows, nullptr);
+  std::erase(old_entries, nullptr);
+  std::erase(new_entries, nullptr);
 }
 
-Rows rows_of(const Profile& profile) {
-  Rows rows;
-  for (const Row& row : profile.rows) rows.push_back(&row);
-  return rows;
+Entries entries_of(const Profile& profile) {
+  Entries entries;
+  for (const Entry& entry : profile.sites) entries.push_back(&entry);
+  return entries;
 }
 
 auto weight(const SiteChange& change) {
@@ -94,12 +98,12 @@ auto weight(const SiteChange& change) {
 }  // namespace
 
 std::vector<SiteChange> site_changes(const Profile& old_profile, const Profile& new_profile) {
-  Rows old_rows = rows_of(old_profile);
-  Rows new_rows = rows_of(new_profile);
+  Entries old_entries = entries_of(old_profile);
+  Entries new_entries = entries_of(new_profile);
   std::vector<SiteChange> changes;
-  for (const MatchPass& round : kPasses) match_pass(round, old_rows, new_rows, changes);
-  for (const Row* row : new_rows) changes.push_back({nullptr, row});
-  for (const Row* row : old_rows) changes.push_back({row, nullptr});
+  for (const MatchPass& pass : kPasses) match_pass(pass, old_entries, new_entries, changes);
+  for (const Entry* entry : new_entries) changes.push_back({nullptr, &entry->second});
+  for (const Entry* entry : old_entries) changes.push_back({&entry->second, nullptr});
   std::erase_if(changes, [](const SiteChange& change) {
     return by_all_figures(change.before()) == by_all_figures(change.after());
   });

@@ -10,12 +10,12 @@ namespace memwatch::report {
 
 // Points into the two profiles.
 struct SiteChange {
-  const Profile::Row* old_row = nullptr;  // Null for a new site.
-  const Profile::Row* new_row = nullptr;  // Null for one that is gone.
+  const Site* old_site = nullptr;  // Null for a new site.
+  const Site* new_site = nullptr;  // Null for one that is gone.
 
-  [[nodiscard]] const Profile::Row& row() const { return new_row != nullptr ? *new_row : *old_row; }
-  [[nodiscard]] SiteFigures before() const { return figures_of(old_row); }
-  [[nodiscard]] SiteFigures after() const { return figures_of(new_row); }
+  [[nodiscard]] const Site& site() const { return new_site != nullptr ? *new_site : *old_site; }
+  [[nodiscard]] SiteFigures before() const { return figures_of(old_site); }
+  [[nodiscard]] SiteFigures after() const { return figures_of(new_site); }
 
   // How far a figure moved, in either direction.
   [[nodiscard]] std::uint64_t distance(std::uint64_t SiteFigures::* figure) const {
@@ -23,8 +23,8 @@ struct SiteChange {
   }
 
  private:
-  static SiteFigures figures_of(const Profile::Row* row) {
-    return row == nullptr ? SiteFigures() : row->figures;
+  static SiteFigures figures_of(const Site* site) {
+    return site == nullptr ? SiteFigures() : site->figures;
   }
 };
 

@@ -66,8 +66,7 @@ Report report_of_rank(const Report& launcher, std::uint64_t rank, const RankProc
                        [&](const Alarm& alarm) { return concerns(alarm, processes); });
   if (report.process_count > 1)
     report.notes.emplace_back("this rank's peaks are those of its heaviest process");
-  if (std::ranges::any_of(launcher.other_processes,
-                          [](const auto& entry) { return entry.second.count != 0; }))
+  if (std::ranges::any_of(launcher.other_processes, &ProcessGroup::count))
     report.notes.emplace_back(
         "light processes that have ended count only in the launcher's totals");
   return report;

@@ -1,4 +1,4 @@
-#include "diagnosis/advice.h"
+#include "diagnosis/diagnosis.h"
 
 #include <algorithm>
 #include <functional>
@@ -28,6 +28,22 @@ std::string name_culprit(const Alarm& alarm, std::uint64_t used) {
 }
 
 }  // namespace
+
+std::string advise(const Failure& failure) {
+  const std::string& next = failure.diagnosis.next;
+  if (!failure.diagnosis.holders_matter || failure.holders.empty()) return next;
+  const Site& top = failure.holders[0];
+  const std::uint64_t live = top.figures.live_bytes;
+  if (top.frames.empty() || (live < failure.held_bytes() / 3 && !top.figures.growing) ||
+      live < failure.request.bytes())
+    return next;
+  const std::string name = call_site_name(top.frames);
+  if (name == call_site_name(failure.frames))
+    return "the failed call is also the main holder: free its blocks sooner, or " + next;
+  return fmt::format(
+      "the failed call is not the main holder: find what keeps the blocks from {}, or {}", name,
+      next);
+}
 
 std::string advise(const Alarm& alarm) {
   if (!alarm.limit || alarm.kind == Alarm::kStatus) return alarm.next;

@@ -1,10 +1,8 @@
-#include "diagnosis/device.h"
-
 #include <algorithm>
 #include <array>
 #include <ranges>
 
-#include "diagnosis/size.h"
+#include "diagnosis/failure_rules.h"
 #include "model/text.h"
 
 namespace memwatch::report {

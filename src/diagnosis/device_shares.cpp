@@ -1,4 +1,4 @@
-#include "model/device_state.h"
+#include "diagnosis/diagnosis.h"
 
 #include <algorithm>
 #include <numeric>
@@ -21,8 +21,6 @@ auto find_own(std::vector<DeviceUser>& users, int pid, std::uint64_t least, std:
 }
 
 }  // namespace
-
-std::uint64_t DeviceState::context_allowance() const { return std::min(kGiB, total_bytes / 8); }
 
 void apportion(DeviceState& device, std::uint64_t tracked, const std::optional<DeviceUsers>& users,
                int pid) {

@@ -2,8 +2,7 @@
 
 #include <cerrno>
 
-#include "diagnosis/device.h"
-#include "diagnosis/host.h"
+#include "diagnosis/failure_rules.h"
 #include "model/text.h"
 
 namespace memwatch::report {

@@ -1,9 +1,7 @@
-#include "diagnosis/host.h"
-
 #include <algorithm>
 #include <cerrno>
 
-#include "diagnosis/size.h"
+#include "diagnosis/failure_rules.h"
 #include "model/text.h"
 
 namespace memwatch::report {
@@ -17,18 +15,13 @@ constexpr std::uint64_t kMappingMargin = 64 * kKiB;  // Rounding, and a stack's 
 // A few mappings come and go between the failure and the look at /proc.
 constexpr std::uint64_t kMapCountMargin = 4;
 
-std::uint64_t live_in(const FailureFacts& facts, Space space) {
-  const auto usage = facts.memory.find(space);
-  return usage == facts.memory.end() ? 0 : usage->second.all.live_bytes;
-}
-
 // "840 MiB live heap + 318 MiB kept by malloc + 12.0 MiB stacks and other".
-std::string break_down(const FailureFacts& facts, std::uint64_t total, std::vector<Part> parts) {
-  const std::uint64_t heap = live_in(facts, Space::kHeap);
+std::string break_down(const FailureFacts& facts, std::uint64_t total, std::vector<Term> parts) {
+  const std::uint64_t heap = usage_in(facts.memory, Space::kHeap).live_bytes;
   parts.insert(parts.begin(), {{heap, "live heap"},
-                               {live_in(facts, Space::kMapped), "mapped"},
+                               {usage_in(facts.memory, Space::kMapped).live_bytes, "mapped"},
                                {excess(facts.inside.malloc_bytes, heap), "kept by malloc"}});
-  for (Part& part : parts) {
+  for (Term& part : parts) {
     part.bytes = std::min(part.bytes, total);
     total -= part.bytes;
   }

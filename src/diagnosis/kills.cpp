@@ -1,10 +1,7 @@
-#include "diagnosis/kills.h"
-
-#include <sys/statvfs.h>
+#include "diagnosis/diagnosis.h"
 
 #include <csignal>
 
-#include "model/failure.h"
 #include "model/text.h"
 
 namespace memwatch::report {
@@ -13,15 +10,14 @@ namespace {
 void explain_oom_kill(Alarm& alarm) {
   alarm.end = {End::kOomKill, SIGKILL};
   if (!alarm.limit) {
-    alarm.verdict = name_of(Verdict::kUnknown);
+    alarm.verdict = Verdict::kUnknown;
     alarm.cause = {
         "out of memory: the kernel's count of OOM kills rose, but the limit that was reached "
         "cannot be seen from here"};
     alarm.next = "check the memory limit of the pod or job that this container is in";
     return;
   }
-  alarm.verdict =
-      name_of(alarm.limit->kind == Limit::kCgroup ? Verdict::kCgroupLimit : Verdict::kHostFull);
+  alarm.verdict = alarm.limit->kind == Limit::kCgroup ? Verdict::kCgroupLimit : Verdict::kHostFull;
   alarm.cause = {fmt::format("out of memory: {} is {}, and the kernel's count of OOM kills rose",
                              alarm.limit->name, size_text(alarm.limit->bytes))};
 }
@@ -30,7 +26,7 @@ void explain_bus_error(Alarm& alarm, SharedMemoryUse use) {
   const std::string figures =
       fmt::format("{} free of {}", size_text(use.free_bytes), size_text(use.total_bytes));
   if (use.is_full()) {
-    alarm.verdict = "shm_full";
+    alarm.verdict = Verdict::kShmFull;
     alarm.cause = {fmt::format(
         "/dev/shm is full ({}), and a write to shared memory there gives SIGBUS", figures)};
     alarm.next = "enlarge /dev/shm (docker run --shm-size), or use fewer data-loader workers";
@@ -43,13 +39,7 @@ void explain_bus_error(Alarm& alarm, SharedMemoryUse use) {
 
 }  // namespace
 
-SharedMemoryUse SharedMemoryUse::read() {
-  struct statvfs figures{};
-  statvfs("/dev/shm", &figures);
-  return {figures.f_blocks * figures.f_frsize, figures.f_bavail * figures.f_frsize};
-}
-
-Alarm explain_kill(End end, const OomCounters::Testimony& evidence, SharedMemoryUse shared_memory) {
+Alarm explain_kill(End end, const KillEvidence& evidence, SharedMemoryUse shared_memory) {
   Alarm alarm;
   alarm.kind = Alarm::kKill;
   alarm.end = end;

@@ -1,5 +1,4 @@
-#include "diagnosis/size.h"
-
+#include "diagnosis/failure_rules.h"
 #include "model/text.h"
 
 namespace memwatch::report {

@@ -1,31 +1,34 @@
-// A finished report as text: what the run printed as it went, then the summary.
+// What there is to say of each part of a report.
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/options.h"
+#include "compare/diff.h"
+#include "compare/job.h"
+#include "model/finding.h"
 #include "model/report.h"
 
 namespace memwatch::report {
 
-// One piece of text that starts with "memwatch:".
-struct Finding {
-  // A warning is also a failure that the program got over.
-  enum Tone : std::uint8_t { kFault, kWarning, kGood };
-  static constexpr std::array<std::string_view, 3> kNames = {"fault", "warning", "good"};
+Finding failure_finding(const Process& process, const Failure& failure, const Options& options);
+Finding large_allocation_finding(const Process& process, const Event& event);
 
-  Tone tone = kWarning;
-  std::string text;
-};
+// For a kill, a warning, or the status of a running job.
+Finding alarm_finding(const Alarm& alarm, const Options& options);
+Finding gate_finding(const Gate& gate, const Options& options);
 
-// Failures, kills, warnings and the gate's result. The worst come first, for a document that is
-// read from its top.
-std::vector<Finding> findings_of(const Report& report, const Options& options);
+// What a run printed before its summary: failures, kills and warnings.
+std::vector<Finding> event_findings(const Report& report, const Options& options);
+// Those and the gate's. The worst come first, for a document that is read from its top.
+std::vector<Finding> findings_by_tone(const Report& report, const Options& options);
 
-std::string whole_text(const Report& report, const Options& options);
+// The summary is its totals and then its sites, of which text shows as many as keep it short.
+Finding summary_totals(const Report& report, const Options& options);
+Finding summary_sites(const Report& report, std::size_t most_rows, std::uint64_t min_bytes);
+
+Finding diff_finding(const Diff& diff, const Options& options);
+// Without the suspect's explanation.
+Finding job_finding(const Job& job, const Options& options);
 
 }  // namespace memwatch::report

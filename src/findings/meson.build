@@ -4,7 +4,6 @@ watcher_sources += files(
   'event.cpp',
   'findings.cpp',
   'gate.cpp',
-  'holders.cpp',
   'job.cpp',
   'phases.cpp',
   'processes.cpp',

@@ -1,10 +1,8 @@
-#include "findings/phases.h"
-
 #include <algorithm>
 #include <unordered_map>
 
-#include "findings/change_text.h"
-#include "formats/text/text.h"
+#include "findings/cells.h"
+#include "findings/sections.h"
 
 namespace memwatch::report {
 namespace {
@@ -12,7 +10,7 @@ namespace {
 constexpr std::size_t kPhasesShown = 6;
 
 // One name in every process; the process where it peaked highest stands for it.
-struct Row {
+struct PhaseSum {
   std::string_view name;
   std::uint64_t count = 0;
   PhaseUsage usage;
@@ -20,35 +18,34 @@ struct Row {
   bool is_shown = false;
 };
 
-std::vector<Row> rows_of(const Report& report, Space space) {
-  std::vector<Row> rows;
+std::vector<PhaseSum> sums_of(const Report& report, Space space) {
+  std::vector<PhaseSum> sums;
   std::unordered_map<std::string_view, std::size_t> places;
   for (const Process& process : report.processes) {
     for (const Phase& phase : process.phases.listed) {
       const auto usage = phase.memory.find(space);
       if (usage == phase.memory.end()) continue;
-      const auto [place, is_new] = places.try_emplace(phase.name, rows.size());
-      Row& row = is_new ? rows.emplace_back() : rows[place->second];
-      row.name = phase.name;
-      row.count += phase.count;
-      if (usage->second.peak_bytes > row.usage.peak_bytes) row.usage = usage->second;
-      row.was_cut_short |=
-          phase.is_last && !process.end.is_success() && process.end.kind != End::kRunning;
+      const auto [place, is_new] = places.try_emplace(phase.name, sums.size());
+      PhaseSum& sum = is_new ? sums.emplace_back() : sums[place->second];
+      sum.name = phase.name;
+      sum.count += phase.count;
+      if (usage->second.peak_bytes > sum.usage.peak_bytes) sum.usage = usage->second;
+      sum.was_cut_short |= process.failed_in(phase);
     }
   }
-  return rows;
+  return sums;
 }
 
 // Where a process failed, the highest peak, and then those that rose most.
-void choose(std::vector<Row>& rows, std::size_t most) {
-  const Row* fullest =
-      &*std::ranges::max_element(rows, {}, [](const Row& row) { return row.usage.peak_bytes; });
-  std::vector<Row*> ranked;
-  for (Row& row : rows) ranked.push_back(&row);
-  std::ranges::stable_sort(ranked, std::greater(), [&](const Row* row) {
-    return std::tuple(row->was_cut_short, row == fullest, row->usage.rise_bytes);
+void choose(std::vector<PhaseSum>& sums, std::size_t most) {
+  const PhaseSum* fullest = &*std::ranges::max_element(
+      sums, {}, [](const PhaseSum& sum) { return sum.usage.peak_bytes; });
+  std::vector<PhaseSum*> ranked;
+  for (PhaseSum& sum : sums) ranked.push_back(&sum);
+  std::ranges::stable_sort(ranked, std::greater(), [&](const PhaseSum* sum) {
+    return std::tuple(sum->was_cut_short, sum == fullest, sum->usage.rise_bytes);
   });
-  for (Row* row : std::span(ranked).first(std::min(most, ranked.size()))) row->is_shown = true;
+  for (PhaseSum* sum : std::span(ranked).first(std::min(most, ranked.size()))) sum->is_shown = true;
 }
 
 std::string kept_text(std::int64_t bytes) {
@@ -56,30 +53,29 @@ std::string kept_text(std::int64_t bytes) {
   return bytes < 0 ? change_text(0 - bits, 0) : change_text(0, bits);
 }
 
-std::string phase_table(const Report& report, Space space, std::size_t most) {
-  std::vector<Row> rows = rows_of(report, space);
-  if (rows.empty() || most == 0) return {};
-  choose(rows, most);
-  constexpr std::string_view kColumns = "{:>10} {:>10} {:>10} {:>11}";
-  std::string out = '\n' + table_row(fmt::format(kColumns, "peak", "rise", "kept", "times"),
-                                     fmt::format("phase ({})", to_text(space)));
-  for (const Row& row : rows) {
-    if (!row.is_shown) continue;
-    out += table_row(
-        fmt::format(kColumns, size_text(row.usage.peak_bytes), change_text(0, row.usage.rise_bytes),
-                    kept_text(row.usage.kept_bytes), count_text(row.count)),
-        printable(row.name), row.was_cut_short ? "(ended here)" : "");
+Table phase_table(const Report& report, Space space, std::size_t most) {
+  std::vector<PhaseSum> sums = sums_of(report, space);
+  if (sums.empty() || most == 0) return {};
+  choose(sums, most);
+  Table table{{10, 11, 11, 12},
+              {{"peak", "rise", "kept", "times"}, {fmt::format("phase ({})", to_text(space))}},
+              true};
+  for (const PhaseSum& sum : sums) {
+    if (!sum.is_shown) continue;
+    table.rows.push_back({{size_text(sum.usage.peak_bytes), change_text(0, sum.usage.rise_bytes),
+                           kept_text(sum.usage.kept_bytes), count_text(sum.count)},
+                          {printable(sum.name)},
+                          sum.was_cut_short ? "(ended here)" : ""});
   }
-  std::uint64_t hidden = excess(rows.size(), most);
+  std::uint64_t hidden = excess(sums.size(), most);
   for (const Process& process : report.processes) hidden += process.phases.unlisted;
-  if (hidden != 0)
-    out += table_row(fmt::format(kColumns, "", "", "", ""), counted(hidden, "other phase"));
-  return out;
+  if (hidden != 0) table.rows.push_back({{"", "", "", ""}, {counted(hidden, "other phase")}});
+  return table;
 }
 
 }  // namespace
 
-std::string phase_tables(const Report& report, const Options& options) {
+void add_phases(Finding& finding, const Report& report, const Options& options) {
   // On each side, the space that phases moved most. PyTorch keeps what it has taken from the
   // device, so there its tensors say more.
   std::map<bool, std::tuple<bool, std::uint64_t, Space>> chosen;
@@ -95,10 +91,9 @@ std::string phase_tables(const Report& report, const Options& options) {
       }
     }
   }
-  std::string out;
+  const std::size_t most = options.top_is_set ? options.top : kPhasesShown;
   for (const auto& [side, best] : chosen)
-    out += phase_table(report, get<Space>(best), options.top_is_set ? options.top : kPhasesShown);
-  return out;
+    finding.add("", phase_table(report, get<Space>(best), most));
 }
 
 }  // namespace memwatch::report

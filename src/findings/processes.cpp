@@ -1,12 +1,9 @@
-#include "findings/processes.h"
-
 #include <algorithm>
 #include <map>
 #include <span>
 
-#include "findings/alarm.h"
-#include "formats/text/text.h"
-#include "model/text.h"
+#include "findings/cells.h"
+#include "findings/sections.h"
 
 namespace memwatch::report {
 namespace {
@@ -20,16 +17,12 @@ struct Program {
   std::uint64_t peak_bytes = 0;
 };
 
-std::string name_of(const Process& process) {
+std::string shown_name(const Process& process) {
   return shortened(
       printable(process.unwatched_program.empty() ? process.name : process.unwatched_program), 30);
 }
 
-std::string row(std::string_view peak, std::string_view what) {
-  return fmt::format("{:>21}  {}\n", peak, what);
-}
-
-std::string process_row(const Process& process, bool names_rank) {
+Row process_row(const Process& process, bool names_rank) {
   const std::string rank =
       names_rank && process.rank ? fmt::format(", rank {}", *process.rank) : "";
   const bool watched = process.unwatched_program.empty();
@@ -37,21 +30,22 @@ std::string process_row(const Process& process, bool names_rank) {
       process.inherited_bytes < kMiB || !watched
           ? ""
           : fmt::format(", and inherited {}", size_text(process.inherited_bytes));
-  return row(watched ? size_text(highest_peak(process.memory)) : "unwatched",
-             fmt::format("{}[{}]{}: {}{}", name_of(process), process.pid, rank,
-                         end_text(process.end), inherited));
+  return {{watched ? size_text(highest_peak(process.memory)) : "unwatched"},
+          {fmt::format("{}[{}]{}: {}{}", shown_name(process), process.pid, rank,
+                       end_text(process.end), inherited)}};
 }
 
-std::string program_rows(const Report& report, std::span<const Process* const> unlisted) {
+void add_program_rows(Table& table, const Report& report,
+                      std::span<const Process* const> unlisted) {
   std::map<std::string, Program> by_name;
   const auto add = [&](const std::string& name, std::uint64_t count, const auto& memory) {
     Program& program = by_name[name];
     program = {name, program.count + count, std::max(program.peak_bytes, highest_peak(memory))};
   };
   for (const Process* process : unlisted)
-    add(name_of(*process), process->end.kind == End::kExec ? 0 : 1, process->memory);
-  for (const auto& [name, group] : report.other_processes)
-    add(shortened(printable(name), 30), group.count, group.memory);
+    add(shown_name(*process), process->end.kind == End::kExec ? 0 : 1, process->memory);
+  for (const ProcessGroup& group : report.other_processes)
+    add(shortened(printable(group.name), 30), group.count, group.memory);
 
   std::vector<Program> programs;
   for (const auto& [name, program] : by_name) {
@@ -60,24 +54,21 @@ std::string program_rows(const Report& report, std::span<const Process* const> u
   std::ranges::stable_sort(programs, std::greater(), [](const Program& program) {
     return std::pair(program.count, program.peak_bytes);
   });
-  std::string out;
   Program rest;
   for (std::size_t index = 0; index < programs.size(); ++index) {
     const Program& program = programs[index];
     if (index < kProgramsListed) {
-      out += row(size_text(program.peak_bytes),
-                 fmt::format("{} x {}", count_text(program.count), program.name));
+      table.rows.push_back({{size_text(program.peak_bytes)},
+                            {fmt::format("{} x {}", count_text(program.count), program.name)}});
     } else {
       rest = {"", rest.count + program.count, std::max(rest.peak_bytes, program.peak_bytes)};
     }
   }
-  return rest.count == 0 ? out
-                         : out + row(size_text(rest.peak_bytes), counted(rest.count, "other"));
+  if (rest.count != 0)
+    table.rows.push_back({{size_text(rest.peak_bytes)}, {counted(rest.count, "other")}});
 }
 
-}  // namespace
-
-std::string process_lines(const Report& report) {
+Table process_table(const Report& report) {
   if (report.process_count < 2) return {};
   std::vector<const Process*> ranked;
   for (const Process& process : report.processes) ranked.push_back(&process);
@@ -95,25 +86,29 @@ std::string process_lines(const Report& report) {
   const auto running =
       std::ranges::count(ranked, End::kRunning, [](auto* process) { return process->end.kind; });
   const bool outlive = running != 0 && report.end.kind != End::kRunning;
-  std::string out =
-      fmt::format("  processes {:>9}{}\n", "peak",
-                  outlive ? fmt::format("  ({} still running)", count_text(running)) : "");
+  Table table{{21}, {{"peak"}}};
+  if (outlive) table.heading.names = {fmt::format("({} still running)", count_text(running))};
   for (const Process* process : std::span(ranked).first(listed))
-    out += process_row(*process, !report.rank);
-  return out + program_rows(report, std::span(ranked).subspan(listed));
+    table.rows.push_back(process_row(*process, !report.rank));
+  add_program_rows(table, report, std::span(ranked).subspan(listed));
+  return table;
 }
 
-std::string resident_lines(const Report& report) {
+}  // namespace
+
+void add_processes(Finding& finding, const Report& report) {
   constexpr std::uint64_t kWorthSplitting = 16 * kMiB;
   const auto rss = [](const Process& process) {
     return process.resident ? process.resident->rss_bytes : 0;
   };
   const auto largest = std::ranges::max_element(report.processes, {}, rss);
-  if (largest == report.processes.end() || rss(*largest) < kWorthSplitting) return {};
-  return summary_line("resident",
-                      fmt::format("{}{}: {}", size_text(rss(*largest)),
-                                  report.process_count > 1 ? " in " + name_of(*largest) : "",
-                                  resident_text(largest->resident.value_or(ResidentParts()))));
+  if (largest != report.processes.end() && rss(*largest) >= kWorthSplitting) {
+    finding.add("resident",
+                fmt::format("{}{}: {}", size_text(rss(*largest)),
+                            report.process_count > 1 ? " in " + shown_name(*largest) : "",
+                            resident_text(largest->resident.value_or(ResidentParts()))));
+  }
+  finding.add("processes", process_table(report));
 }
 
 }  // namespace memwatch::report

@@ -1,18 +1,10 @@
-#include "findings/ranks.h"
-
-#include <algorithm>
 #include <ranges>
 
 #include "base/rank.h"
-#include "formats/text/text.h"
+#include "findings/sections.h"
 #include "model/text.h"
 
 namespace memwatch::report {
-
-void extend(std::vector<RankRange>& ranges, std::uint64_t rank) {
-  if (ranges.empty() || ranges.back().last + 1 != rank) ranges.push_back({rank, rank});
-  ranges.back().last = rank;
-}
 
 std::string ranks_text(const std::vector<RankRange>& ranges, std::size_t most) {
   std::string list;
@@ -31,31 +23,28 @@ std::string ranks_text(const std::vector<RankRange>& ranges, std::size_t most) {
                      unlisted == 0 ? "" : fmt::format(" and {} more", count_text(unlisted)));
 }
 
-std::string fate_lines(const std::map<std::uint64_t, Fate>& fates) {
+void add_fates(Finding& finding, const std::map<std::uint64_t, Fate>& fates) {
   constexpr std::size_t kMostFates = 8;
   constexpr std::size_t kMostRanges = 20;
   std::map<std::pair<Fate::Kind, std::string>, std::vector<RankRange>, std::greater<>> groups;
   for (const auto& [rank, fate] : fates) extend(groups[{fate.kind, fate.text}], rank);
-  std::string out;
-  for (const auto& [fate, ranges] : groups | std::views::take(kMostFates)) {
-    out += summary_line(out.empty() ? "ranks" : "",
-                        fmt::format("{}: {}", fate.second, ranks_text(ranges, kMostRanges)));
-  }
-  if (groups.size() <= kMostFates) return out;
-  return out + summary_line("", "and " + counted(groups.size() - kMostFates, "other end"));
+  std::string_view label = "ranks";
+  for (const auto& [fate, ranges] : groups | std::views::take(kMostFates))
+    finding.add(std::exchange(label, ""),
+                fmt::format("{}: {}", fate.second, ranks_text(ranges, kMostRanges)));
+  if (groups.size() > kMostFates)
+    finding.add("", "and " + counted(groups.size() - kMostFates, "other end"));
 }
 
-std::string rank_lines(const Report& report) {
-  if (report.rank) {
-    if (!is_one_of_many(*report.rank, report.rank_count)) return {};
+void add_ranks(Finding& finding, const Report& report) {
+  if (report.rank && is_one_of_many(*report.rank, report.rank_count)) {
     const std::string of = report.rank_count == 0 ? "" : fmt::format(" of {}", report.rank_count);
-    return summary_line("rank",
-                        fmt::format("{}{}, on {}", *report.rank, of, printable(report.host)));
+    finding.add("rank", fmt::format("{}{}, on {}", *report.rank, of, printable(report.host)));
   }
   std::map<std::uint64_t, Fate> fates;
   for (const auto& [rank, processes] : launched_ranks(report))
     fates[rank] = fate_of(processes, end_of(processes), false);
-  return fate_lines(fates);
+  add_fates(finding, fates);
 }
 
 }  // namespace memwatch::report

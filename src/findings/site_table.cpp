@@ -1,84 +1,102 @@
-#include "findings/site_table.h"
-
 #include <algorithm>
 
-#include "findings/holders.h"
-#include "formats/text/text.h"
-#include "model/text.h"
-#include "naming/site_sums.h"
+#include "findings/cells.h"
+#include "findings/sections.h"
+#include "naming/call_site.h"
 
 namespace memwatch::report {
 namespace {
 
 std::string heading_of(Space space) {
   if (space == Space::kHeap) return "call site";
-  return space == Space::kMapped ? "call site (mapped)" : "call site on " + to_text(space);
+  return fmt::format(fmt::runtime(is_host(space) ? "call site ({})" : "call site on {}"),
+                     to_text(space));
 }
 
-std::string columns(std::string_view at_peak, std::string_view share, std::string_view live,
-                    std::string_view allocations) {
-  return fmt::format("{:>10} {:>6} {:>13} {:>12}", at_peak, share, live, allocations);
+std::vector<std::string> cells_of(const SiteFigures& figures, std::uint64_t peak) {
+  return {marked(figures, size_text(figures.bytes_at_peak)),
+          share_text(figures.bytes_at_peak, peak), marked(figures, size_text(figures.live_bytes)),
+          marked(figures, count_text(figures.allocations))};
+}
+
+// With the processes that were kept as totals only.
+SiteFigures sum_unlisted(const Report& report, Space space, const SiteRows& rows,
+                         const std::vector<const ProgramSite*>& listed) {
+  SiteFigures rest;
+  for (const ProgramSite& site : rows.all()) {
+    if (!std::ranges::binary_search(listed, &site)) rest += site.figures;
+  }
+  for (const ProcessGroup& group : report.other_processes) {
+    rest.live_bytes += usage_in(group.memory, space).live_bytes;
+    rest.allocations += usage_in(group.memory, space).allocations;
+  }
+  return rest;
 }
 
 }  // namespace
 
-std::string site_table_text(const Report& report, Space space, std::size_t most_rows,
-                            std::uint64_t min_bytes) {
-  const std::vector<SiteRow> rows = site_rows(report, space);
-  if (rows.empty() || most_rows == 0) return {};
-  const std::uint64_t peak = report.memory.at(space).all.peak_bytes;
-  const bool one_ledger = report.processes.size() == 1 && report.other_processes.empty();
-  const bool one_program = is_one_program(rows);
+SiteRows::SiteRows(const Report& report, Space space)
+    : sites_(program_sites(report, space)),
+      is_one_program_(std::ranges::all_of(
+          sites_, [&](const ProgramSite& site) { return site.program == sites_[0].program; })) {}
 
-  std::string out =
-      '\n' +
-      table_row(columns("at peak", "share",
-                        report.end.kind == End::kRunning ? "live" : "live at exit", "allocations"),
-                heading_of(space));
-  SiteFigures rest;
-  std::size_t shown = 0;
-  bool any_source = false;
-  for (const SiteRow& row : rows) {
-    const SiteFigures& figures = row.figures;
-    const std::uint64_t size =
-        std::max({figures.bytes_at_peak, figures.live_bytes, figures.largest_bytes});
-    if (shown == most_rows || size < min_bytes) {
-      rest += figures;
-      continue;
-    }
-    ++shown;
-    any_source |= row.has_source;
-    out += site_row(columns(marked(figures, size_text(figures.bytes_at_peak)),
-                            share_text(figures.bytes_at_peak, row.process_peak),
-                            marked(figures, size_text(figures.live_bytes)),
-                            marked(figures, count_text(figures.allocations))),
-                    row.frames, remark_of(row, one_program));
+std::vector<const ProgramSite*> SiteRows::listed(std::size_t most, std::uint64_t min_bytes) const {
+  std::vector<const ProgramSite*> listed;
+  for (const ProgramSite& site : sites_) {
+    const SiteFigures& figures = site.figures;
+    if (listed.size() == most) break;
+    if (std::max({figures.bytes_at_peak, figures.live_bytes, figures.largest_bytes}) >= min_bytes)
+      listed.push_back(&site);
   }
-  // Processes that were kept as totals only.
-  for (const auto& [name, group] : report.other_processes) {
-    const auto usage = group.memory.find(space);
-    if (usage == group.memory.end()) continue;
-    rest.live_bytes += usage->second.all.live_bytes;
-    rest.allocations += usage->second.all.allocations;
+  return listed;
+}
+
+Row SiteRows::row_of(const ProgramSite& site) const {
+  return {cells_of(site.figures, site.process_peak), call_site_names(site.frames), remark_of(site)};
+}
+
+std::string SiteRows::remark_of(const ProgramSite& site) const {
+  const auto alike = std::ranges::count_if(site.peaks, [&](const SiteSum::Peak& peak) {
+    return peak.bytes != 0 && peak.bytes >= site.figures.bytes_at_peak / 2;
+  });
+  std::vector<std::string> where;
+  if (!is_one_program_) where.push_back(shortened(printable(site.program), 15));
+  if (alike > 1) where.push_back(fmt::format("x{}", alike));
+  std::vector<std::string> remarks;
+  if (site.figures.growing) remarks.emplace_back("(growing)");
+  if (!where.empty()) remarks.push_back(fmt::format("[{}]", fmt::join(where, " ")));
+  return fmt::format("{}", fmt::join(remarks, " "));
+}
+
+void add_site_table(Finding& finding, const Report& report, Space space, std::size_t most_rows,
+                    std::uint64_t min_bytes) {
+  const SiteRows rows(report, space);
+  if (rows.all().empty() || most_rows == 0) return;
+  const char* live = report.end.kind == End::kRunning ? "live" : "live at exit";
+  Table table{
+      {10, 7, 14, 13}, {{"at peak", "share", live, "allocations"}, {heading_of(space)}}, true};
+  const std::vector listed = rows.listed(most_rows, min_bytes);
+  for (const ProgramSite* site : listed) table.rows.push_back(rows.row_of(*site));
+  if (const SiteFigures rest = sum_unlisted(report, space, rows, listed); rest.allocations != 0) {
+    const bool knows_all = report.other_processes.empty();
+    Row row{cells_of(rest, report.peak_in(space)),
+            {knows_all ? counted(rows.all().size() - listed.size(), "other site") : "other sites"}};
+    // Several processes' peaks do not add up.
+    if (report.processes.size() != 1 || !knows_all) row.cells[0] = row.cells[1] = "-";
+    table.rows.push_back(std::move(row));
   }
-  if (rest.allocations != 0) {
-    out += table_row(columns(one_ledger ? marked(rest, size_text(rest.bytes_at_peak)) : "-",
-                             one_ledger ? share_text(rest.bytes_at_peak, peak) : "-",
-                             marked(rest, size_text(rest.live_bytes)),
-                             marked(rest, count_text(rest.allocations))),
-                     report.other_processes.empty() ? counted(rows.size() - shown, "other site")
-                                                    : "other sites");
-  }
-  if (report.process_count > 1 && space == Space::kHeap) {
-    out += labelled(
+  finding.add("", std::move(table));
+  if (space != Space::kHeap) return;
+  if (report.process_count > 1) {
+    finding.add(
         "note",
         "at peak and share are those of the heaviest process; xN: N processes held about as much");
   }
-  if (shown != 0 && !any_source && space == Space::kHeap) {
-    out +=
-        labelled("note", "for source lines, build with -g or install the program's debug symbols");
-  }
-  return out;
+  const auto has_source = [](const Site* site) {
+    return !site->frames.empty() && site->frames.back()->line != 0;
+  };
+  if (!listed.empty() && std::ranges::none_of(listed, has_source))
+    finding.add("note", "for source lines, build with -g or install the program's debug symbols");
 }
 
 }  // namespace memwatch::report

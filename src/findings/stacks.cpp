@@ -66,28 +66,4 @@ std::string sampling_text(const Report& report) {
       size_text(report.sample_bytes));
 }
 
-Space leading_space(const Report& report) {
-  // A reader expects the heap, so the mappings lead only when they hold far more.
-  const auto weight = [&](Space space) {
-    return report.peak_in(space) / (space == Space::kMapped ? 4 : 1);
-  };
-  std::optional<Space> short_space;
-  if (report.oom_kills != 0) short_space = Space::kHeap;
-  for (const Process& process : report.processes) {
-    for (const Failure& failure : process.failures) {
-      if (failure.outcome == Outcome::kUnresolved) short_space = failure.space;
-    }
-  }
-  std::optional<Space> leading;
-  for (const auto& [space, usage] : report.memory) {
-    if (short_space && !competes_with(space, *short_space)) continue;
-    if (!leading || weight(space) > weight(*leading)) leading = space;
-  }
-  if (!leading || report.peak_in(*leading) == 0) return Space::kHeap;
-  // Tensors say more than the segments that they are in.
-  const bool holds_tensors =
-      is_device(*leading) && report.peak_in(cache_in(*leading)) > report.peak_in(*leading) / 4;
-  return holds_tensors ? cache_in(*leading) : *leading;
-}
-
 }  // namespace memwatch::report

@@ -26,9 +26,6 @@ std::string frame_name(const Frame& frame);
 // For each of the report's processes, its name, with its pid if others have that name.
 std::vector<std::string> process_labels(const Report& report);
 
-// The space that a reader wants first: the one that ran out, or else the fullest.
-Space leading_space(const Report& report);
-
 // One sentence, for a report with sampled stacks.
 std::string sampling_text(const Report& report);
 

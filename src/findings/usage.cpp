@@ -1,8 +1,6 @@
-#include "findings/usage.h"
-
 #include <algorithm>
 
-#include "formats/text/text.h"
+#include "findings/sections.h"
 #include "model/text.h"
 #include "run/wording.h"
 
@@ -53,70 +51,110 @@ std::vector<Space> spaces_in_detail(const Report& report) {
   return spaces;
 }
 
-std::string cache_lines(const Report& report, Space device) {
-  const std::optional<Cache> cache = cache_on(report, device);
-  if (!cache || !cache->sees_tensors) return {};
-  return summary_line("PyTorch", fmt::format("{} is the tensors within {}; {} {}, {} out of memory",
-                                             to_text(cache_in(device)), to_text(device),
-                                             count_text(cache->retries),
-                                             cache->retries == 1 ? "retry" : "retries",
-                                             count_text(cache->out_of_memory))) +
-         summary_line("", fmt::format("reserved {} (large pool {}, small pool {}), peak {}",
-                                      size_text(cache->reserved_bytes),
-                                      size_text(cache->large_reserved_bytes()),
-                                      size_text(cache->small_reserved_bytes),
-                                      size_text(cache->peak_reserved_bytes)));
+// Of those that compete with `wanted`, or of all.
+Space fullest_space(const Report& report, std::optional<Space> wanted) {
+  // A reader expects the heap, so the host's other spaces lead only when they hold far more.
+  const auto weight = [&](Space space) {
+    return report.peak_in(space) / (is_host(space) && space != Space::kHeap ? 4 : 1);
+  };
+  std::optional<Space> fullest;
+  for (const auto& [space, usage] : report.memory) {
+    if (wanted && !competes_with(space, *wanted)) continue;
+    if (!fullest || weight(space) > weight(*fullest)) fullest = space;
+  }
+  return fullest.value_or(wanted.value_or(Space::kHeap));
 }
 
-std::string cuda_lines(const Report& report) {
+void add_cache(Finding& finding, const Report& report, Space device) {
+  const std::optional<Cache> cache = cache_on(report, device);
+  if (!cache || !cache->sees_tensors) return;
+  finding.add(
+      "PyTorch",
+      fmt::format("{} is the tensors within {}; {} {}, {} out of memory", to_text(cache_in(device)),
+                  to_text(device), count_text(cache->retries),
+                  cache->retries == 1 ? "retry" : "retries", count_text(cache->out_of_memory)));
+  finding.add(
+      "",
+      fmt::format("reserved {} (large pool {}, small pool {}), peak {}",
+                  size_text(cache->reserved_bytes), size_text(cache->large_reserved_bytes()),
+                  size_text(cache->small_reserved_bytes), size_text(cache->peak_reserved_bytes)));
+}
+
+void add_cuda(Finding& finding, const Report& report) {
   const Devices& root = report.processes[0].devices;
   if (!root.built_in) {
-    return summary_line("cuda", "not watched: memwatch was built without the CUDA headers");
+    finding.add("cuda", "not watched: memwatch was built without the CUDA headers");
+  } else if (!uses_cuda(report.memory)) {
+    finding.add("cuda", root.watched ? "no CUDA allocations" : "not watched: MEMWATCH_CUDA=off");
+  } else {
+    for (const Space device : devices_in_detail(report)) add_cache(finding, report, device);
   }
-  if (!is_cuda(report.memory.rbegin()->first)) {
-    return summary_line("cuda",
-                        root.watched ? "no CUDA allocations" : "not watched: MEMWATCH_CUDA=off");
-  }
-  std::string out;
-  for (const Space device : devices_in_detail(report)) out += cache_lines(report, device);
-  return out;
 }
 
-}  // namespace
-
-std::string usage_lines(const Report& report) {
+Verbatim usage_table(const Report& report) {
   const std::vector<Space> in_detail = spaces_in_detail(report);
   // Processes end at different times, so the sum of what they had left was never held at once.
   const std::string_view live_title = report.process_count > 1 ? "at exit" : "current";
   std::string rows;
-  std::string absent;
   for (const auto& [space, usage] : report.memory) {
-    if (usage.all.allocations == 0) {
-      const bool sampled = space == Space::kHeap && report.sample_bytes != 0;
-      absent += summary_line(to_text(space), sampled ? "none sampled" : "no allocations");
-      continue;
-    }
+    if (usage.all.allocations == 0) continue;
     TextBuffer<512> text;
     if (rows.empty()) run::write_usage_heading(text, live_title);
     const bool split = space == Space::kHeap || std::ranges::count(in_detail, space) != 0;
     (split ? run::write_usage_rows : run::write_usage_total)(text, to_text(space), usage);
     rows += text.view();
   }
-  if (report.sample_bytes != 0) {
-    rows += summary_line("sampled", fmt::format("heap blocks under {} are sampled: heap totals and "
-                                                "~figures are estimates",
-                                                size_text(report.sample_bytes)));
+  return {rows};
+}
+
+}  // namespace
+
+void add_usage(Finding& finding, const Report& report) {
+  const Verbatim table = usage_table(report);
+  if (table.lines.empty() && !report.saw_heap) {
+    finding.add("heap", "not seen");
+    return;
   }
-  return rows + absent + cuda_lines(report);
+  finding.add("", table);
+  if (report.sample_bytes != 0) {
+    finding.add(
+        "sampled",
+        fmt::format("heap blocks under {} are sampled: heap totals and ~figures are estimates",
+                    size_text(report.sample_bytes)));
+  }
+  for (const auto& [space, usage] : report.memory) {
+    const bool sampled = space == Space::kHeap && report.sample_bytes != 0;
+    if (usage.all.allocations == 0)
+      finding.add(to_text(space), sampled ? "none sampled" : "no allocations");
+  }
+  add_cuda(finding, report);
 }
 
 std::vector<Space> spaces_with_site_tables(const Report& report) {
   std::vector<Space> spaces;
   for (const auto& [space, usage] : report.memory) {
-    if (space < Space::kFirstDevice) spaces.push_back(space);
+    if (!kind_of(space).is_per_device()) spaces.push_back(space);
   }
   std::ranges::copy(spaces_in_detail(report), std::back_inserter(spaces));
   return spaces;
+}
+
+Space leading_host_space(const Report& report) { return fullest_space(report, Space::kHeap); }
+
+Space leading_space(const Report& report) {
+  std::optional<Space> short_space;
+  if (report.oom_kills != 0) short_space = Space::kHeap;
+  for (const Process& process : report.processes) {
+    for (const Failure& failure : process.failures) {
+      if (failure.outcome == Outcome::kUnresolved) short_space = failure.space;
+    }
+  }
+  const Space leading = fullest_space(report, short_space);
+  if (report.peak_in(leading) == 0) return Space::kHeap;
+  // Tensors say more than the segments that they are in.
+  const bool holds_tensors =
+      is_device(leading) && report.peak_in(cache_in(leading)) > report.peak_in(leading) / 4;
+  return holds_tensors ? cache_in(leading) : leading;
 }
 
 }  // namespace memwatch::report

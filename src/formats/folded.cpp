@@ -1,10 +1,8 @@
-#include "formats/folded.h"
-
 #include <algorithm>
 #include <ranges>
 
 #include "findings/stacks.h"
-#include "formats/utf8.h"
+#include "formats/formats.h"
 #include "model/text.h"
 
 namespace memwatch::report {
@@ -13,7 +11,7 @@ namespace {
 // The format has no escapes, so a semicolon becomes a colon.
 std::string folded_name(std::string name) {
   std::ranges::replace(name, ';', ':');
-  return valid_utf8(name);
+  return name;
 }
 
 // Readers take a second number at the end of a line for the count of a differential profile.

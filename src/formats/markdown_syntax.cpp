@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "formats/utf8.h"
 #include "model/text.h"
 
 namespace memwatch::report {
@@ -19,7 +18,7 @@ std::string fence_for(std::string_view text, std::size_t least) {
 }
 
 std::string one_line(std::string_view text, std::size_t width) {
-  return shortened(valid_utf8(printable(text)), width);
+  return shortened(printable(text), width);
 }
 
 }  // namespace

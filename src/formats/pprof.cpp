@@ -1,5 +1,3 @@
-#include "formats/pprof.h"
-
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -9,9 +7,9 @@
 #include <new>
 #include <protozero/pbf_builder.hpp>
 
+#include "findings/sections.h"
 #include "findings/stacks.h"
-#include "findings/summary.h"
-#include "formats/utf8.h"
+#include "formats/formats.h"
 #include "model/text.h"
 
 namespace memwatch::report {
@@ -73,7 +71,7 @@ std::string type_name(Space space, std::string_view measure) {
 std::string function_name(const Frame& frame) {
   if (frame.function.empty() || !frame.imports.empty()) return frame_name(frame);
   // pprof's views merge functions by name, and many Python files have a `forward`.
-  if (frame.python) return fmt::format("{}:{}", base_name(frame.path), frame.function);
+  if (frame.is_python()) return fmt::format("{}:{}", base_name(frame.path), frame.function);
   return frame.operation.empty() ? frame.function : frame.operation;
 }
 
@@ -126,7 +124,7 @@ class ProfileWriter {
 
   std::int64_t string_id(const std::string& text) {
     const auto [id, is_new] = strings_.add(text);
-    if (is_new) profile_.add_string(proto::Profile::kStringTable, valid_utf8(printable(text)));
+    if (is_new) profile_.add_string(proto::Profile::kStringTable, printable(text));
     return static_cast<std::int64_t>(id);
   }
 

@@ -9,10 +9,11 @@
 #include <array>
 #include <climits>
 #include <csignal>
-#include <fstream>
 #include <span>
 
 #include "base/system.h"
+#include "kernel/files.h"
+#include "model/text.h"
 
 namespace memwatch::report {
 namespace {
@@ -20,7 +21,7 @@ namespace {
 constexpr int kPatienceMilliseconds = 2000;
 
 // nvmlMemory_t and nvmlProcessInfo_v2_t. Their header is not part of the runtime's.
-struct Memory {
+struct MemoryInfo {
   std::uint64_t total;
   std::uint64_t free;
   std::uint64_t used;
@@ -33,7 +34,7 @@ struct ProcessInfo {
 };
 
 struct Answer {
-  Memory memory;
+  MemoryInfo memory;
   unsigned count;
   std::array<ProcessInfo, 160> processes;
 };
@@ -48,13 +49,12 @@ bool succeeds(void* library, const char* name, Arguments... arguments) {
 // NVML must match the driver, and containers often have both only on LD_LIBRARY_PATH, which the
 // watcher is started without. Empty for another user's process, which may not choose our code.
 std::string driver_folder(int pid) {
-  const std::string maps_path = "/proc/" + std::to_string(pid) + "/maps";
-  std::ifstream maps(maps_path);
   struct stat owner{};
-  if (stat(maps_path.c_str(), &owner) != 0 || owner.st_uid != geteuid()) return {};
-  for (std::string line; std::getline(maps, line);) {
-    const std::size_t name = line.rfind("/libcuda.so");
-    if (name != line.npos) return line.substr(line.find('/'), name + 1 - line.find('/'));
+  if (stat(fmt::format("/proc/{}/maps", pid).c_str(), &owner) != 0 || owner.st_uid != geteuid())
+    return {};
+  for (const KernelMapping& mapping : read_mappings(pid)) {
+    const std::size_t name = mapping.label.rfind("/libcuda.so");
+    if (name != std::string::npos) return mapping.label.substr(0, name + 1);
   }
   return {};
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "model/device_state.h"
+#include "model/facts.h"
 
 namespace memwatch::report {
 

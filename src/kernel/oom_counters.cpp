@@ -74,9 +74,9 @@ std::vector<Limit> OomCounters::sample() {
   return limits;
 }
 
-OomCounters::Testimony OomCounters::attribute_kill(const std::string& membership,
-                                                   steady_clock::time_point started,
-                                                   std::uint64_t helper_kills) {
+KillEvidence OomCounters::attribute_kill(const std::string& membership,
+                                         steady_clock::time_point started,
+                                         std::uint64_t helper_kills) {
   Counter& counter = counters_.at(
       counters_.contains(membership) && !membership.empty() ? membership : own_membership_);
   counter.update();
@@ -84,8 +84,8 @@ OomCounters::Testimony OomCounters::attribute_kill(const std::string& membership
   Counter& own = counters_.at(own_membership_);
   own.update();
   own.unclaimed = excess(own.unclaimed, helper_kills);
-  Testimony evidence{counter.kills.has_value(),
-                     counter.unclaimed != 0 && started <= counter.rose_at, std::nullopt};
+  KillEvidence evidence{counter.kills.has_value(),
+                        counter.unclaimed != 0 && started <= counter.rose_at, std::nullopt};
   if (!evidence.by_oom_killer) return evidence;
   --counter.unclaimed;
   if (counter.cgroup) evidence.limit = counter.cgroup->limit_reached(machine_.bytes);

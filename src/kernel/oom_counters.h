@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernel/cgroup.h"
+#include "model/facts.h"
 
 namespace memwatch::report {
 
@@ -23,16 +24,12 @@ class OomCounters {
   // Reads the counts, and returns the machine's limit and then those of the cgroups.
   std::vector<Limit> sample();
 
-  struct Testimony {
-    bool has_counter = false;
-    bool by_oom_killer = false;
-    std::optional<Limit> limit;  // The one that was reached, if that is known.
-  };
   // For a process that SIGKILL has just ended. The counts name no process, so each recent rise is
-  // given to one victim that had started by then.
-  Testimony attribute_kill(const std::string& membership,
-                           std::chrono::steady_clock::time_point started,
-                           std::uint64_t helper_kills);
+  // given to one victim that had started by then, once `helper_kills`, the watcher's own lost
+  // children, have had theirs.
+  KillEvidence attribute_kill(const std::string& membership,
+                              std::chrono::steady_clock::time_point started,
+                              std::uint64_t helper_kills);
 
  private:
   struct Counter {

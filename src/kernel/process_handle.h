@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/system.h"
-#include "model/report.h"
+#include "model/end.h"
 
 namespace memwatch::report {
 

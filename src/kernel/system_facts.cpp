@@ -1,5 +1,8 @@
 #include "kernel/system_facts.h"
 
+#include <sys/statvfs.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 
@@ -64,6 +67,21 @@ SystemFacts read_system_facts(int pid) {
       std::min(facts.virtual_bytes / 32, read_setting("user_reserve_kbytes") * kKiB);
   count_mappings(pid, facts);
   return facts;
+}
+
+SharedMemoryUse read_shared_memory_use() {
+  struct statvfs figures{};
+  statvfs("/dev/shm", &figures);
+  return {figures.f_blocks * figures.f_frsize, figures.f_bavail * figures.f_frsize};
+}
+
+Footprint read_footprint(int pid) {
+  const std::string statm = read_process_file(pid, "statm");
+  const std::vector fields = split(statm, ' ');
+  const auto bytes = [&](std::size_t index) {
+    return index < fields.size() ? leading_number(fields[index]).value_or(0) * getpagesize() : 0;
+  };
+  return {bytes(0), bytes(1), bytes(5)};
 }
 
 std::uint64_t read_peak_rss(int pid) {

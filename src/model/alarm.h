@@ -1,22 +1,19 @@
 // A kill, or a warning that one is near, as a report holds it.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "model/end.h"
 #include "model/site.h"
+#include "model/verdict.h"
 
 namespace memwatch::report {
 
 struct Limit {
   enum Kind : std::uint8_t { kCgroup, kRam, kAddressSpace, kData, kDevice, kWarnAt };
-  static constexpr std::array<std::string_view, 6> kNames = {"cgroup", "ram",    "address_space",
-                                                             "data",   "device", "warn_at"};
 
   Kind kind = kRam;
   std::string name;  // Such as "the limit of cgroup /job".
@@ -26,13 +23,16 @@ struct Limit {
   Space space = Space::kHeap;    // A device's space, or kHeap for the host.
 
   [[nodiscard]] double share() const {
-    return static_cast<double>(used_bytes) / static_cast<double>(bytes);
+    return static_cast<double>(used_bytes) / static_cast<double>(std::max<std::uint64_t>(bytes, 1));
   }
   // Only touched pages count against these.
   [[nodiscard]] bool counts_resident_pages() const {
     return is_host(space) && kind != kAddressSpace && kind != kData;
   }
 };
+template <>
+inline constexpr auto kNames<Limit::Kind> =
+    names("cgroup", "ram", "address_space", "data", "device", "warn_at");
 
 // Where a process's resident memory is. The parts add up to rss_bytes.
 struct ResidentParts {
@@ -51,8 +51,8 @@ struct Share {
   int pid = 0;
   std::string name;
   std::uint64_t bytes = 0;
-  std::uint64_t copied_bytes =
-      0;  // Its parent's pages, copied because one of the two wrote to them.
+  // Its parent's pages, copied because one of the two wrote to them.
+  std::uint64_t copied_bytes = 0;
 };
 
 // One call site in every process of one program.
@@ -65,7 +65,6 @@ struct Holder {
 
 struct Alarm {
   enum Kind : std::uint8_t { kWarning, kKill, kStatus };
-  static constexpr std::array<std::string_view, 3> kNames = {"warning", "kill", "status"};
 
   Kind kind = kWarning;
   double seconds = 0;
@@ -73,7 +72,7 @@ struct Alarm {
   std::string name;
   End end;
   std::optional<Limit> limit;
-  std::string verdict;  // Empty when there is no evidence that memory was the cause.
+  std::optional<Verdict> verdict;  // None when there is no evidence that memory was the cause.
   std::vector<std::string> cause;
   std::string next;
   std::vector<Share> shares;              // Heaviest first.
@@ -84,5 +83,7 @@ struct Alarm {
     return kind == kStatus || !limit || limit->counts_resident_pages();
   }
 };
+template <>
+inline constexpr auto kNames<Alarm::Kind> = names("warning", "kill", "status");
 
 }  // namespace memwatch::report

@@ -1,14 +1,12 @@
-// What a process's ledger says about its use of CUDA, beyond the totals.
+// A process's use of CUDA, beyond the totals.
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "model/site.h"
-#include "snapshot/ledger_file.h"
+#include "model/memory.h"
 
 namespace memwatch::report {
 
@@ -39,13 +37,39 @@ struct Device {
 struct Devices {
   bool watched = false;
   bool built_in = false;  // Whether this build could have watched.
-  std::vector<std::string> notes;
   std::vector<Device> used;
-  std::map<Space, std::uint64_t> total_bytes;  // Of those whose size is known.
 
-  [[nodiscard]] const Device* find(Space space) const;
+  [[nodiscard]] const Device* find(Space space) const {
+    const auto found = std::ranges::find(used, space, &Device::space);
+    return found == used.end() ? nullptr : &*found;
+  }
 };
 
-Devices read_devices(const LedgerView& view);
+struct DeviceUser {
+  int pid = 0;  // May be of another PID namespace.
+  std::uint64_t bytes = 0;
+};
+
+// Who had a device's memory at the moment of a failure.
+struct DeviceState {
+  std::string name;
+  std::uint64_t total_bytes = 0;  // 0 if unknown.
+  std::optional<std::uint64_t> free_bytes;
+
+  // With the free bytes, these add up to the total.
+  std::uint64_t tracked_bytes = 0;
+  std::uint64_t pool_idle_bytes = 0;
+  std::uint64_t graph_bytes = 0;
+  std::uint64_t untracked_bytes = 0;  // Includes other processes' while those are unknown.
+  std::optional<std::uint64_t> others_bytes;
+  std::vector<DeviceUser> others;  // Heaviest first.
+
+  // Part of the tracked bytes.
+  std::uint64_t cache_allocated_bytes = 0;
+  std::uint64_t cache_reserved_bytes = 0;
+
+  // The most that a process's context, code and libraries are taken to hold.
+  [[nodiscard]] std::uint64_t context_allowance() const { return std::min(kGiB, total_bytes / 8); }
+};
 
 }  // namespace memwatch::report

@@ -12,24 +12,24 @@ namespace memwatch::report {
 namespace {
 
 std::string signal_name(int number) {
-  constexpr auto kNames = std::to_array<std::pair<int, std::string_view>>({{SIGHUP, "SIGHUP"},
-                                                                           {SIGINT, "SIGINT"},
-                                                                           {SIGQUIT, "SIGQUIT"},
-                                                                           {SIGILL, "SIGILL"},
-                                                                           {SIGTRAP, "SIGTRAP"},
-                                                                           {SIGABRT, "SIGABRT"},
-                                                                           {SIGBUS, "SIGBUS"},
-                                                                           {SIGFPE, "SIGFPE"},
-                                                                           {SIGKILL, "SIGKILL"},
-                                                                           {SIGSEGV, "SIGSEGV"},
-                                                                           {SIGPIPE, "SIGPIPE"},
-                                                                           {SIGALRM, "SIGALRM"},
-                                                                           {SIGTERM, "SIGTERM"},
-                                                                           {SIGXCPU, "SIGXCPU"},
-                                                                           {SIGXFSZ, "SIGXFSZ"},
-                                                                           {SIGSYS, "SIGSYS"}});
-  const auto* known = std::ranges::find(kNames, number, &std::pair<int, std::string_view>::first);
-  return known != kNames.end() ? std::string(known->second) : fmt::format("signal {}", number);
+  constexpr auto kSignals = std::to_array<std::pair<int, std::string_view>>({{SIGHUP, "SIGHUP"},
+                                                                             {SIGINT, "SIGINT"},
+                                                                             {SIGQUIT, "SIGQUIT"},
+                                                                             {SIGILL, "SIGILL"},
+                                                                             {SIGTRAP, "SIGTRAP"},
+                                                                             {SIGABRT, "SIGABRT"},
+                                                                             {SIGBUS, "SIGBUS"},
+                                                                             {SIGFPE, "SIGFPE"},
+                                                                             {SIGKILL, "SIGKILL"},
+                                                                             {SIGSEGV, "SIGSEGV"},
+                                                                             {SIGPIPE, "SIGPIPE"},
+                                                                             {SIGALRM, "SIGALRM"},
+                                                                             {SIGTERM, "SIGTERM"},
+                                                                             {SIGXCPU, "SIGXCPU"},
+                                                                             {SIGXFSZ, "SIGXFSZ"},
+                                                                             {SIGSYS, "SIGSYS"}});
+  const auto* known = std::ranges::find(kSignals, number, &std::pair<int, std::string_view>::first);
+  return known != kSignals.end() ? std::string(known->second) : fmt::format("signal {}", number);
 }
 
 }  // namespace

@@ -1,17 +1,15 @@
 // How a process ended.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
-#include <string_view>
+
+#include "model/enum_names.h"
 
 namespace memwatch::report {
 
 struct End {
   enum Kind : std::uint8_t { kRunning, kExit, kSignal, kOomKill, kExec, kUnknown };
-  static constexpr std::array<std::string_view, 6> kNames = {"running",  "exit", "signal",
-                                                             "oom_kill", "exec", "unknown"};
 
   Kind kind = kRunning;
   int number = 0;  // The exit code or the signal.
@@ -23,6 +21,9 @@ struct End {
   // A kill or a crash, as opposed to the SIGTERM or SIGPIPE that routinely ends a pipeline.
   [[nodiscard]] bool is_alarming() const;
 };
+template <>
+inline constexpr auto kNames<End::Kind> =
+    names("running", "exit", "signal", "oom_kill", "exec", "unknown");
 
 std::string end_text(End end);
 

@@ -2,44 +2,28 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "ledger/event_record.h"
-#include "model/device_state.h"
+#include "model/devices.h"
 #include "model/site.h"
+#include "model/verdict.h"
 
 namespace memwatch::report {
-
-enum class Verdict : std::uint8_t {
-  kSizeBug,
-  kTooLarge,
-  kAddressSpaceLimit,
-  kDataLimit,
-  kCommitLimit,
-  kMapCountLimit,
-  kCgroupLimit,
-  kHostFull,
-  kDeviceFull,
-  kDeviceShared,
-  kFragmentation,
-  kFrameworkLimit,
-  kRehearsedLimit,
-  kNotMemory,
-  kUnknown,
-};
 
 struct Diagnosis {
   Verdict verdict = Verdict::kUnknown;
   bool out_of_memory = false;      // Only when that is certain.
   std::vector<std::string> cause;  // The first sentence follows the verdict; the rest is evidence.
   std::string next;
-  bool holders_matter = false;  // Freeing memory would have helped.
+  bool holders_matter = false;  // Freeing would have helped. It shapes `next`, and is not saved.
 };
 
 enum class Outcome : std::uint8_t { kUnresolved, kSurvived, kRetried };
+template <>
+inline constexpr auto kNames<Outcome> = names("unresolved", "survived", "retried");
 
 // The request is that of the latest occurrence.
 struct Event {
@@ -66,21 +50,19 @@ struct Failure : Event {
   std::uint64_t retries = 0;  // How many of `count` the same code went on to succeed after.
   Outcome outcome = Outcome::kUnresolved;
   // At the moment of failure.
-  std::map<Space, SpaceUsage> memory;
+  Memory memory;
   std::uint64_t rss_bytes = 0;
   std::vector<Site> holders;  // One for each row, heaviest first.
   std::optional<DeviceState> device;
   std::vector<Pin> pins;  // For fragmentation; the worst first.
 
   // What the holders' shares are of.
-  [[nodiscard]] std::uint64_t held_bytes() const;
+  [[nodiscard]] std::uint64_t held_bytes() const {
+    std::uint64_t bytes = 0;
+    for (const auto& [other, usage] : memory)
+      bytes += other == space || (is_host(other) && is_host(space)) ? usage.all.live_bytes : 0;
+    return bytes;
+  }
 };
-
-// Whether blocks in `holder` take room from a request in `wanted`.
-bool competes_with(Space holder, Space wanted);
-std::uint64_t live_bytes_in(const std::map<Space, SpaceUsage>& memory, Space space);
-
-std::string_view name_of(Verdict verdict);
-std::string_view name_of(Outcome outcome);
 
 }  // namespace memwatch::report

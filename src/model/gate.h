@@ -2,11 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "model/site.h"
@@ -18,12 +16,11 @@ struct Culprit {
   Space space{};
   Stack frames;
   std::uint64_t value = 0;
-  std::uint64_t baseline = 0;
+  std::optional<std::uint64_t> baseline;  // None for a budget.
 };
 
 struct GateCheck {
   enum Measure : std::uint8_t { kPeak, kRss, kLive, kAllocations };
-  static constexpr std::array<std::string_view, 4> kNames = {"peak", "rss", "live", "allocations"};
 
   Measure measure = kPeak;
   Space space = Space::kHeap;  // Means nothing for kRss.
@@ -34,6 +31,8 @@ struct GateCheck {
 
   [[nodiscard]] bool passed() const { return value <= allowed; }
 };
+template <>
+inline constexpr auto kNames<GateCheck::Measure> = names("peak", "rss", "live", "allocations");
 
 struct Gate {
   std::vector<GateCheck> checks;

@@ -1,1 +1,1 @@
-watcher_sources += files('end.cpp', 'failure.cpp', 'report.cpp')
+watcher_sources += files('end.cpp', 'memory.cpp', 'report.cpp')

@@ -1,33 +1,36 @@
 #include "model/report.h"
 
-#include <algorithm>
+#include "model/text.h"
 
 namespace memwatch::report {
 namespace {
 
-void accumulate(Usage& total, const Usage& part) {
-  total.live_bytes += part.live_bytes;
-  total.peak_bytes = std::max(total.peak_bytes, part.peak_bytes);
-  total.allocated_bytes += part.allocated_bytes;
-  total.freed_bytes += part.freed_bytes;
-  total.allocations += part.allocations;
-  total.frees += part.frees;
+std::string duration_text(double seconds) {
+  if (seconds < 1) return fmt::format("{:.0f} ms", seconds * 1000);
+  if (seconds < 600) return fmt::format("{:.1f} s", seconds);
+  return seconds < 36'000 ? fmt::format("{:.0f} min", seconds / 60)
+                          : fmt::format("{:.1f} h", seconds / 3600);
 }
 
 }  // namespace
 
-std::uint64_t highest_peak(const std::map<Space, SpaceUsage>& memory) {
-  std::uint64_t highest = 0;
-  for (const auto& [space, usage] : memory) highest = std::max(highest, usage.all.peak_bytes);
-  return highest;
+std::string command_text(const Report& report) {
+  std::string command =
+      report.command.empty() ? report.processes[0].name : std::string(base_name(report.command[0]));
+  for (std::size_t index = 1; index < report.command.size(); ++index)
+    command += ' ' + report.command[index];
+  return printable(command);
 }
 
-void accumulate(std::map<Space, SpaceUsage>& total, const std::map<Space, SpaceUsage>& part) {
-  for (const auto& [space, usage] : part) {
-    accumulate(total[space].all, usage.all);
-    accumulate(total[space].large, usage.large);
-    accumulate(total[space].small, usage.small);
+std::string outcome_text(const Report& report) {
+  std::string facts =
+      fmt::format("{} after {}", end_text(report.end), duration_text(report.duration.count()));
+  if (report.process_count > 1) facts += ", " + counted(report.process_count, "process", "es");
+  if (report.peak_rss_bytes != 0) {
+    facts += fmt::format(", peak RSS {}{}", size_text(report.peak_rss_bytes),
+                         report.peak_rss_is_lower_bound ? "+" : "");
   }
+  return facts;
 }
 
 }  // namespace memwatch::report

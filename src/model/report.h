@@ -27,28 +27,31 @@ struct Process {
   std::string unwatched_program;      // What it became by an exec, if that never joined the run.
   std::uint64_t inherited_bytes = 0;  // Live in its parent at the fork, and not part of `memory`.
   std::uint64_t peak_rss_bytes = 0;
-  std::optional<ResidentParts> resident;  // At the highest of the looks taken.
-  std::map<Space, SpaceUsage> memory;
+  std::optional<ResidentParts> resident;  // At the highest of the measurements.
+  Memory memory;
   std::vector<Site> sites;  // By bytes at the peak.
   std::vector<Failure> failures;
   std::vector<Event> large_allocations;
   Devices devices;
   Phases phases;
+
+  [[nodiscard]] bool failed_in(const Phase& phase) const {
+    return phase.is_last && !end.is_success() && end.kind != End::kRunning;
+  }
 };
 
 // Light processes of one name, kept as totals only. Peaks are those of the heaviest.
 struct ProcessGroup {
+  std::string name;
   std::uint64_t count = 0;
   std::uint64_t failures = 0;
-  std::map<Space, SpaceUsage> memory;
+  Memory memory;
 };
 
 // The highest figures of a stretch of the run that ends at `seconds`.
 struct TimelinePoint {
   double seconds = 0;
-  std::uint64_t heap_bytes = 0;
-  std::uint64_t mapped_bytes = 0;
-  std::uint64_t device_bytes = 0;
+  PerSpaceKind live_bytes{};
   std::uint64_t resident_bytes = 0;
 };
 
@@ -64,9 +67,8 @@ struct RunFacts {
   End end;                            // The root's.
   std::uint64_t peak_rss_bytes = 0;
   bool peak_rss_is_lower_bound = false;
-  std::map<std::string, ProcessGroup> other_processes;
+  std::vector<ProcessGroup> other_processes;
   std::map<std::string, std::uint64_t> unwatched_programs;  // How often each was started.
-  bool ran_out_of_descriptors = false;
   std::optional<Limit> limit;  // The one that was nearest, at its fullest.
   std::uint64_t oom_kills = 0;
   std::uint64_t other_kills = 0;  // By SIGKILL or a crash.
@@ -79,19 +81,18 @@ struct Report : RunFacts {
   std::uint64_t process_count = 0;
   bool saw_heap = true;  // False when no process's malloc reached the hooks.
   std::vector<Alarm> alarms;
-  std::map<Space, SpaceUsage> memory;  // Sums over the run; peaks are those of one moment.
-  std::vector<Process> processes;      // In order of their start.
-  std::vector<std::string> notes;      // What could not be seen, and why.
+  Memory memory;                   // Sums over the run; peaks are those of one moment.
+  std::vector<Process> processes;  // In order of their start.
+  std::vector<std::string> notes;  // What could not be seen, and why.
 
   [[nodiscard]] std::uint64_t peak_in(Space space) const {
-    const auto usage = memory.find(space);
-    return usage == memory.end() ? 0 : usage->second.all.peak_bytes;
+    return usage_in(memory, space).peak_bytes;
   }
 };
 
-std::uint64_t highest_peak(const std::map<Space, SpaceUsage>& memory);
-
-// Sums everything but the peaks, of which the higher is kept.
-void accumulate(std::map<Space, SpaceUsage>& total, const std::map<Space, SpaceUsage>& part);
+// The two parts of a summary's headline, safe for a log: "train --epochs 2" and "exit 0 after 41.2
+// s, peak RSS 1.41 GiB".
+std::string command_text(const Report& report);
+std::string outcome_text(const Report& report);
 
 }  // namespace memwatch::report

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <tuple>
 
-#include "ledger/reader.h"
 #include "model/frame.h"
+#include "model/memory.h"
 
 namespace memwatch::report {
-
-using ledger::Figures;
-using ledger::SpaceUsage;
-using ledger::Usage;
 
 struct SiteFigures {
   std::uint64_t live_bytes = 0;
@@ -21,7 +18,7 @@ struct SiteFigures {
   std::uint64_t frees = 0;
   std::uint64_t largest_bytes = 0;
   bool growing = false;  // Its live bytes rose again and again, and never fell.
-  // Of the live bytes, for an alarm: an estimate of those in memory, and those not looked at.
+  // Of the live bytes, for an alarm: an estimate of those in memory, and those not measured.
   std::uint64_t resident_bytes = 0;
   std::uint64_t unchecked_bytes = 0;
   bool estimated = false;  // Scaled up from sampled stacks.
@@ -53,5 +50,13 @@ struct Site {
   std::uint64_t stacks = 1;  // Above 1, `frames` are the inner ones of one of those stacks.
   bool partial = false;      // Its first allocations are counted in the long tail.
 };
+
+// Heaviest first. The elements are anything with `figures`.
+void sort_by_weight(auto& sites) {
+  std::ranges::stable_sort(sites, std::greater(), [](const auto& site) {
+    return std::tuple(site.figures.bytes_at_peak, site.figures.live_bytes,
+                      site.figures.allocated_bytes);
+  });
+}
 
 }  // namespace memwatch::report

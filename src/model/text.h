@@ -30,13 +30,14 @@ inline std::string counted(std::uint64_t count, std::string_view noun,
   return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : plural_ending);
 }
 
-struct Part {
+// Of a sum.
+struct Term {
   std::uint64_t bytes;
   std::string_view name;
 };
 
 // "840 MiB live heap + 318 MiB kept by malloc", leaving out what is 0.
-inline std::string sum_text(const std::vector<Part>& parts) {
+inline std::string sum_text(const std::vector<Term>& parts) {
   std::string text;
   for (const auto& [bytes, name] : parts) {
     if (bytes != 0)

@@ -1,7 +1,6 @@
 #include "naming/call_site.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "model/text.h"
 #include "naming/python_names.h"
@@ -12,14 +11,14 @@ namespace {
 
 constexpr std::size_t kNamelessFrames = 3;
 
-// Its start and end, and compiling the main script.
+// The name for the interpreter's start and end, and for compiling the main script.
 constexpr std::string_view kInsidePython = "inside the Python interpreter";
 // Calls inside the user's own line that are shown, in a stack with Python frames.
 constexpr std::size_t kInnerNativeFrames = 2;
 
 std::string place_of(const Frame& frame) {
   if (frame.line != 0) return fmt::format("{}:{}", base_name(frame.path), frame.line);
-  if (frame.python) return std::string(base_name(frame.path));
+  if (frame.is_python()) return std::string(base_name(frame.path));
   if (!frame.function.empty()) return frame.module;
   return fmt::format("{}{}{:#x}", frame.module, frame.module.empty() ? "" : "+", frame.offset);
 }
@@ -38,7 +37,7 @@ std::string_view unqualified(std::string_view name, std::size_t parts) {
 enum class Brevity : std::uint8_t { kWhole, kNoNamespaces, kNoInnerModules, kNoClasses };
 
 std::string text_of(const Frame& frame, Brevity brevity, bool is_inner) {
-  if (frame.python) return printable(fmt::format("{} {}", place_of(frame), frame.function));
+  if (frame.is_python()) return printable(fmt::format("{} {}", place_of(frame), frame.function));
   if (frame.function.empty()) return printable(place_of(frame));
   std::string_view function = frame.operation.empty() ? frame.function : frame.operation;
   if (brevity != Brevity::kWhole) {
@@ -49,43 +48,35 @@ std::string text_of(const Frame& frame, Brevity brevity, bool is_inner) {
   return printable(fmt::format("{} ({})", function, place_of(frame)));
 }
 
-std::string python_text(const Stack& stack, const PythonName& name, std::size_t width) {
+std::string python_text(const Stack& stack, const PythonName& name, Brevity brevity) {
   const Frame& lead = *stack[name.lead];
   if (name.is_import) return "import " + printable(lead.imports);
   if (lead.path.starts_with("<frozen importlib")) return std::string(kInsidePython);
   std::string text = frame_text(lead);
-  if (!name.callee.empty()) {
-    const bool fits = text.size() + name.callee.size() + 4 <= width;
-    text.append(" -> ").append(fits ? name.callee : unqualified(name.callee, 1));
-  }
-  return text;
+  if (name.callee.empty()) return text;
+  return text.append(" -> ").append(brevity == Brevity::kWhole ? name.callee
+                                                               : unqualified(name.callee, 1));
 }
 
-std::string native_text(const Stack& stack, std::size_t width) {
+std::string native_text(const Stack& stack, Brevity brevity) {
   const std::vector<std::size_t> chosen = naming_frames(stack);
   std::string name;
-  for (const Brevity brevity :
-       {Brevity::kWhole, Brevity::kNoNamespaces, Brevity::kNoInnerModules, Brevity::kNoClasses}) {
-    name.clear();
-    for (const std::size_t index : chosen) {
-      name += (name.empty() ? "" : " < ") + text_of(*stack[index], brevity, index != chosen.back());
-    }
-    if (name.size() <= width) break;
-  }
+  for (const std::size_t index : chosen)
+    name += (name.empty() ? "" : " < ") + text_of(*stack[index], brevity, index != chosen.back());
   return name;
 }
 
 // Of a library's Python frames only the innermost, and the one that the user called. Of native
 // frames, the operator or the innermost few, and any with source lines.
 std::vector<std::size_t> shown_python_frames(const Stack& stack, const PythonName& name) {
-  const std::size_t innermost = find_from(stack, 0, &Frame::python);
+  const std::size_t innermost = find_from(stack, 0, &Frame::is_python);
   const auto operation = find_operation(stack, innermost);
   std::vector<std::size_t> shown;
   for (std::size_t index = 0; index < stack.size(); ++index) {
     const Frame& frame = *stack[index];
     const bool is_inner_native = index < innermost && !operation && does_own_work(frame) &&
                                  shown.size() < kInnerNativeFrames;
-    const bool tells = frame.python
+    const bool tells = frame.is_python()
                            ? frame.origin <= ledger::Origin::kPathless || index == innermost ||
                                  index == name.called || index == name.lead
                            : index == operation || is_inner_native || has_own_line(frame);
@@ -94,10 +85,21 @@ std::vector<std::size_t> shown_python_frames(const Stack& stack, const PythonNam
   return shown;
 }
 
-// "inside ...", for a stack of nothing but plumbing.
+// "inside ...", for a stack of nothing but frames that pass allocations on.
 std::size_t find_host(const Stack& stack) {
   const std::size_t interpreter = find_from(stack, 0, &Frame::interpreter);
   return interpreter < stack.size() ? interpreter : 0;
+}
+
+std::string name_at(const Stack& stack, Brevity brevity) {
+  if (stack.empty()) return "small sites, not told apart";
+  if (const auto name = python_name(stack)) return python_text(stack, *name, brevity);
+  if (find_from(stack, 0, does_own_work) < stack.size() || find_operation(stack, stack.size())) {
+    return native_text(stack, brevity);
+  }
+  const Frame& host = *stack[find_host(stack)];
+  return host.interpreter ? std::string(kInsidePython)
+                          : fmt::format("inside {}", printable(host.module));
 }
 
 }  // namespace
@@ -136,15 +138,12 @@ std::vector<std::size_t> naming_frames(const Stack& stack) {
   return chosen;
 }
 
-std::string call_site_name(const Stack& stack, std::size_t width) {
-  if (stack.empty()) return "small sites, not told apart";
-  if (const auto name = python_name(stack)) return python_text(stack, *name, width);
-  if (find_from(stack, 0, does_own_work) < stack.size() || find_operation(stack, stack.size())) {
-    return native_text(stack, width);
-  }
-  const Frame& host = *stack[find_host(stack)];
-  return host.interpreter ? std::string(kInsidePython)
-                          : fmt::format("inside {}", printable(host.module));
+std::string call_site_name(const Stack& stack) { return name_at(stack, Brevity::kWhole); }
+
+std::vector<std::string> call_site_names(const Stack& stack) {
+  using enum Brevity;
+  return {name_at(stack, kWhole), name_at(stack, kNoNamespaces), name_at(stack, kNoInnerModules),
+          name_at(stack, kNoClasses)};
 }
 
 std::vector<std::size_t> shown_frames(const Stack& stack) {
@@ -191,26 +190,6 @@ bool is_same_calling_code(const Stack& left, const Stack& right) {
   constexpr std::uint64_t kNear = 256;
   return !one.function.empty() ||
          std::max(one.offset, other.offset) - std::min(one.offset, other.offset) < kNear;
-}
-
-std::vector<Site> merge_by_name(const std::vector<Site>& sites) {
-  std::vector<Site> merged;
-  std::unordered_map<std::string, std::size_t> places;
-  for (const Site& site : sites) {
-    const auto [place, is_new] =
-        places.try_emplace(to_text(site.space) + call_site_name(site.frames), merged.size());
-    if (is_new) {
-      Site& first = merged.emplace_back(site);
-      if (!site.frames.empty()) first.frames.resize(naming_frames(site.frames).back() + 1);
-      first.frames.shrink_to_fit();
-    } else {
-      Site& row = merged[place->second];
-      row.figures += site.figures;
-      row.stacks += site.stacks;
-      row.partial |= site.partial;
-    }
-  }
-  return merged;
 }
 
 }  // namespace memwatch::report

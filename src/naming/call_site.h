@@ -17,9 +17,10 @@ std::string frame_text(const Frame& frame);
 // same name share a row.
 std::vector<std::size_t> naming_frames(const Stack& stack);
 
-// "train.py:20 step -> relu", "import torch", or the naming frames joined by " < ". A name wider
-// than `width` loses its namespaces and the like, but may still not fit.
-std::string call_site_name(const Stack& stack, std::size_t width = SIZE_MAX);
+// "train.py:20 step -> relu", "import torch", or the naming frames joined by " < ".
+std::string call_site_name(const Stack& stack);
+// That name, and then ever shorter ones, which lose its namespaces and the like.
+std::vector<std::string> call_site_names(const Stack& stack);
 
 // The indexes of the frames that a reader wants to see, innermost first.
 std::vector<std::size_t> shown_frames(const Stack& stack);
@@ -29,8 +30,5 @@ std::vector<std::string> stack_pieces(const Stack& stack);
 
 // Whether two stacks allocate from the same function, whatever called it.
 bool is_same_calling_code(const Stack& left, const Stack& right);
-
-// One site for each name, in the order of first appearance, with only the frames up to the name.
-std::vector<Site> merge_by_name(const std::vector<Site>& sites);
 
 }  // namespace memwatch::report

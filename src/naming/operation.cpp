@@ -1,4 +1,4 @@
-#include "naming/operation.h"
+#include "naming/pass_through.h"
 
 #include <cctype>
 

@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "model/text.h"
-#include "naming/operation.h"
+#include "naming/pass_through.h"
 
 namespace memwatch::report {
 namespace {
@@ -61,6 +61,14 @@ bool is_named_like_a_wrapper(const Frame& frame) {
   return is_cuda_call || contains_any(name, {"malloc", "calloc", "realloc", "memalign", "strdup"});
 }
 
+bool is_pass_through(const Frame& frame) {
+  if (frame.is_python()) return false;
+  return frame.interpreter || is_runtime_module(frame.module) || is_known_wrapper(frame.function) ||
+         contains_any(frame.path, {"/include/c++/", "/include/ATen/", "/include/c10/",
+                                   "/include/torch/", "/include/pybind11/", "/cuda_runtime.h"}) ||
+         is_named_like_a_wrapper(frame);
+}
+
 }  // namespace
 
 bool is_runtime_module(std::string_view module) {
@@ -73,26 +81,18 @@ bool is_runtime_module(std::string_view module) {
 void classify(Frame& frame) {
   frame.passes_through = is_pass_through(frame);
   frame.operation = operation_of(frame.function);
-  if (frame.python) frame.origin = ledger::origin_of(frame.path);
+  if (frame.is_python()) frame.origin = ledger::origin_of(frame.path);
 }
 
-bool is_python_runtime(const ModuleFile& module) {
-  const std::string_view name = base_name(module.path);
+bool is_python_runtime(std::string_view path) {
+  const std::string_view name = base_name(path);
   return name == "python" || starts_with_any(name, {"libpython3", "python3", "libffi"}) ||
-         contains_any(module.path, {"/lib-dynload/"});
+         contains_any(path, {"/lib-dynload/"});
 }
 
 bool is_interpreter_code(const Frame& frame) {
   if (frame.line == 0) return frame.function != "main";
   return contains_any(frame.path, {"/Python/", "/Objects/", "/Modules/", "/Parser/", "/Include/"});
-}
-
-bool is_pass_through(const Frame& frame) {
-  if (frame.python) return false;
-  return frame.interpreter || is_runtime_module(frame.module) || is_known_wrapper(frame.function) ||
-         contains_any(frame.path, {"/include/c++/", "/include/ATen/", "/include/c10/",
-                                   "/include/torch/", "/include/pybind11/", "/cuda_runtime.h"}) ||
-         is_named_like_a_wrapper(frame);
 }
 
 }  // namespace memwatch::report

@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "model/frame.h"
-#include "snapshot/catalog.h"
 
 namespace memwatch::report {
 
@@ -13,14 +12,16 @@ bool is_runtime_module(std::string_view module);
 
 // Whether a module of a Python process holds nothing but the interpreter, its standard extensions
 // or their way of calling C. A program that embeds the interpreter holds more.
-bool is_python_runtime(const ModuleFile& module);
+bool is_python_runtime(std::string_view path);
 
 // Whether a frame in such a program is the interpreter's.
 bool is_interpreter_code(const Frame& frame);
 
-bool is_pass_through(const Frame& frame);
+// The PyTorch operator or autograd node that a native function is the entry to, as PyTorch's users
+// know it: "relu", "AddmmBackward0". Empty for any other function.
+std::string operation_of(std::string_view function);
 
-// Sets the fields that follow from the others: plumbing, operation and origin.
+// Sets the fields that follow from the others: passes_through, operation and origin.
 void classify(Frame& frame);
 
 }  // namespace memwatch::report

@@ -17,7 +17,7 @@ bool is_launcher(const Frame& frame) {
 
 std::size_t find_origin(const Stack& stack, Origin origin) {
   return find_from(stack, 0, [&](const Frame& frame) {
-    return frame.python && frame.origin == origin && !is_launcher(frame);
+    return frame.is_python() && frame.origin == origin && !is_launcher(frame);
   });
 }
 
@@ -32,13 +32,13 @@ std::size_t find_lead(const Stack& stack, std::size_t innermost) {
 // A name that the user may know, unlike _call_impl, <listcomp> or a decorator's.
 bool is_public_function(const Frame& frame) {
   const std::string& name = frame.function;
-  return frame.python && !name.starts_with('_') && !name.starts_with('<') &&
+  return frame.is_python() && !name.starts_with('_') && !name.starts_with('<') &&
          !name.starts_with("wrap") && !name.starts_with("decorate") && !name.starts_with("inner");
 }
 
 std::optional<std::size_t> find_called(const Stack& stack, std::size_t lead) {
   const auto called = find_last_before(stack, lead, is_public_function);
-  return called ? called : find_last_before(stack, lead, &Frame::python);
+  return called ? called : find_last_before(stack, lead, &Frame::is_python);
 }
 
 std::string callee_of(const Stack& stack, std::size_t innermost, std::size_t lead) {
@@ -66,7 +66,7 @@ std::string callee_of(const Stack& stack, std::size_t innermost, std::size_t lea
 }  // namespace
 
 std::optional<PythonName> python_name(const Stack& stack) {
-  const std::size_t innermost = find_from(stack, 0, &Frame::python);
+  const std::size_t innermost = find_from(stack, 0, &Frame::is_python);
   if (innermost == stack.size()) return std::nullopt;
   const std::size_t import =
       find_from(stack, innermost, [](const Frame& frame) { return !frame.imports.empty(); });

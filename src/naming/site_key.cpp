@@ -16,7 +16,7 @@ std::string_view without_version(std::string_view module) {
 // Places are padded, so that their texts sort as their numbers do.
 void add_frame(const Frame& frame, SiteKey& key) {
   key.functions.append("\n").append(frame.operation.empty() ? frame.function : frame.operation);
-  if (frame.line != 0 || frame.python) {
+  if (frame.line != 0 || frame.is_python()) {
     key.files.append(base_name(frame.path)).append("\n");
     key.place += fmt::format("{:10}", frame.line);
   } else if (frame.function.empty()) {

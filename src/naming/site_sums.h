@@ -1,4 +1,4 @@
-// The rows of a site table, whatever its format.
+// Adding up call sites, within a process and over processes.
 #pragma once
 
 #include <string>
@@ -8,25 +8,29 @@
 
 namespace memwatch::report {
 
-// One name in every process of one program.
-struct SiteRow {
-  std::string process;
-  Stack frames;
-  SiteFigures figures;
-  std::uint64_t process_peak = 0;    // Of the process that `figures.bytes_at_peak` comes from.
-  std::vector<std::uint64_t> peaks;  // The site's bytes at each process's peak.
-  bool has_source = false;
+// Sites that count as one. It has the first one's frames, up to the last that names it.
+// Processes peak at different moments, so bytes_at_peak is that of the heaviest process.
+struct SiteSum : Site {
+  struct Peak {
+    std::size_t process;
+    std::uint64_t bytes;
+  };
+  std::vector<Peak> peaks;  // Its bytes at each process's peak.
+
+  // `process` is any number that tells processes apart. One's sites must come before the next's.
+  void add(const Site& site, std::size_t process);
 };
 
-// Heaviest first. Processes peak at different moments, so for a row the highest figure stands.
-std::vector<SiteRow> site_rows(const Report& report, Space space);
+// One site for each space and name in one process, in the order of first appearance.
+std::vector<Site> merge_by_name(const std::vector<Site>& sites);
 
-bool is_one_program(const std::vector<SiteRow>& rows);
+// One name in every process of one program.
+struct ProgramSite : SiteSum {
+  std::string program;
+  std::uint64_t process_peak = 0;  // Of the process that bytes_at_peak comes from.
+};
 
-// "77%" or "<1%".
-std::string share_text(std::uint64_t part, std::uint64_t whole);
-
-// "(growing) [python x4]". Processes where the site held under half as much are not counted.
-std::string remark_of(const SiteRow& row, bool one_program);
+// Heaviest first.
+std::vector<ProgramSite> program_sites(const Report& report, Space space);
 
 }  // namespace memwatch::report

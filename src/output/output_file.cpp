@@ -11,7 +11,6 @@
 #include <system_error>
 #include <thread>
 
-#include "formats/markdown.h"
 #include "model/text.h"
 
 namespace memwatch::watcher {
@@ -35,6 +34,21 @@ void lock(const sys::Descriptor& file) {
 // Opening them anew would give a redirected stream a second file position.
 int standard_stream(const fs::path& path) {
   return path == "/dev/stdout" ? STDOUT_FILENO : path == "/dev/stderr" ? STDERR_FILENO : -1;
+}
+
+// GitHub drops a step summary of over 1 MiB whole, so the tables are left out first, then runs with
+// no findings, then everything.
+std::string_view fitted_to_step_summary(const report::Document& document,
+                                        std::uint64_t used_bytes) {
+  // The last part is left to the step's other writers, and to runs that append at the same time.
+  constexpr std::uint64_t kRoomForTables = 512 * kKiB;
+  constexpr std::uint64_t kRoomForCleanRuns = 704 * kKiB;
+  constexpr std::uint64_t kRoomForFindings = 896 * kKiB;
+  const std::string_view whole = document.contents;
+  if (used_bytes + whole.size() <= kRoomForTables) return whole;
+  const std::string_view brief = whole.substr(0, document.brief_size);
+  const std::uint64_t room = document.has_findings ? kRoomForFindings : kRoomForCleanRuns;
+  return used_bytes + brief.size() <= room ? brief : "";
 }
 
 }  // namespace
@@ -94,11 +108,11 @@ bool OutputFile::claim(int root_pid) {
 
 void OutputFile::discard_draft() const { unlink(draft_.c_str()); }
 
-bool OutputFile::write(std::string_view contents) const {
+bool OutputFile::write(const report::Document& document) const {
   std::error_code error;
   fs::create_directories(path_.parent_path(), error);
-  if (replaceable_ && replace(contents)) return true;
-  write_in_place(contents);
+  if (replaceable_ && replace(document.contents)) return true;
+  write_in_place(document);
   return false;
 }
 
@@ -118,7 +132,7 @@ bool OutputFile::replace(std::string_view contents) const {
   }
 }
 
-void OutputFile::write_in_place(std::string_view contents) const {
+void OutputFile::write_in_place(const report::Document& document) const {
   const int stream = standard_stream(path_);
   const sys::Descriptor file =
       stream >= 0 ? sys::Descriptor(dup(stream)) : open_to_write(path_, O_APPEND);
@@ -127,10 +141,11 @@ void OutputFile::write_in_place(std::string_view contents) const {
   const bool has_text = stream < 0 && fstat(file.get(), &status) == 0 && status.st_size != 0;
   if (has_text && mode_ == Mode::kReplace && ftruncate(file.get(), 0) != 0) throw_errno();
   std::error_code ignored;
-  if (mode_ == Mode::kAppend &&
-      fs::equivalent(path_, find_variable(environ, "GITHUB_STEP_SUMMARY"), ignored))
-    contents = report::fitted_to_step_summary(contents, status.st_size);
-  write_all(file.get(), contents);
+  const bool is_step_summary =
+      mode_ == Mode::kAppend &&
+      fs::equivalent(path_, find_variable(environ, "GITHUB_STEP_SUMMARY"), ignored);
+  write_all(file.get(),
+            is_step_summary ? fitted_to_step_summary(document, status.st_size) : document.contents);
 }
 
 }  // namespace memwatch::watcher

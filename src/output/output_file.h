@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/system.h"
+#include "formats/formats.h"
 
 namespace memwatch::watcher {
 
@@ -16,6 +17,10 @@ void write_all(int descriptor, std::string_view contents);
 class OutputFile {
  public:
   enum class Mode : std::uint8_t { kReplace, kAppend };
+
+  static Mode mode_of(const FormatSpec& format) {
+    return format.is_appended ? Mode::kAppend : Mode::kReplace;
+  }
 
   OutputFile(const std::filesystem::path& wanted, Mode mode);
 
@@ -29,14 +34,14 @@ class OutputFile {
 
   // By rename where possible, so that a reader never sees half of it, and otherwise under a lock,
   // so that writers never mix. Returns whether it renamed. Throws std::system_error.
-  bool write(std::string_view contents) const;
+  bool write(const report::Document& document) const;
 
   // For a write that was cut off.
   void discard_draft() const;
 
  private:
   bool replace(std::string_view contents) const;
-  void write_in_place(std::string_view contents) const;
+  void write_in_place(const report::Document& document) const;
 
   std::filesystem::path path_;
   Mode mode_;

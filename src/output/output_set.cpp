@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <system_error>
 #include <utility>
 
@@ -17,21 +16,6 @@ namespace memwatch::watcher {
 namespace {
 
 using report::printable;
-
-struct FileOption {
-  std::string_view variable;
-  std::string_view format;
-  std::string_view Options::* path;
-};
-
-constexpr FileOption kLog{"MEMWATCH_LOG", "text", &Options::log};
-constexpr std::array kFileOptions = {
-    FileOption{"MEMWATCH_JSON", "json", &Options::json},
-    FileOption{"MEMWATCH_HTML", "html", &Options::html},
-    FileOption{"MEMWATCH_PPROF", "pprof", &Options::pprof},
-    FileOption{"MEMWATCH_FOLDED", "folded", &Options::folded},
-    FileOption{"MEMWATCH_MARKDOWN", "markdown", &Options::markdown},
-};
 
 // No path has this character in it.
 constexpr std::string_view kRankSlot("\0", 1);
@@ -60,37 +44,29 @@ std::string run_path(std::string_view pattern, int root_pid, std::string_view ra
   return std::string(path);
 }
 
-OutputFile::Mode mode_of(const report::Format& format) {
-  return format.name == "markdown" ? OutputFile::Mode::kAppend : OutputFile::Mode::kReplace;
-}
-
 OutputSet::OutputSet(const Options& options, int root_pid, TextOutput& text)
     : options_(options), root_pid_(root_pid), text_(text) {
-  const auto note = [&](const FileOption& option) {
-    RankPath wanted{option.variable, report::format_named(option.format),
-                    run_path(options.*option.path, root_pid, kRankSlot)};
+  for (const FormatSpec& format : kFormats) {
+    const RankPath wanted{format, run_path(options.path_of(format.format), root_pid, kRankSlot)};
     if (wanted.path.find(kRankSlot) != std::string::npos) rank_paths_.push_back(wanted);
-    return wanted;
-  };
-  note(kLog);
-  for (const FileOption& option : kFileOptions) {
-    const RankPath wanted = note(option);
-    if (!wanted.path.empty()) add(wanted, std::to_string(read_rank(environ).number), std::nullopt);
+    // The run's own log is written by `text`, as things happen.
+    if (!wanted.path.empty() && !wanted.is_log())
+      add(wanted, std::to_string(read_rank(environ).number), std::nullopt);
   }
 }
 
 void OutputSet::add(const RankPath& wanted, std::string_view rank_name,
                     std::optional<std::uint64_t> rank) {
   const std::string path = filled(wanted.path, rank_name);
-  const bool is_log = wanted.variable == kLog.variable;
-  OutputFile file(path, is_log ? OutputFile::Mode::kAppend : mode_of(wanted.format));
-  // A launcher's file is seldom written, so two launchers on one host have no quarrel over it.
+  OutputFile file(path,
+                  wanted.is_log() ? OutputFile::Mode::kAppend : OutputFile::mode_of(wanted.format));
+  // A launcher's file is seldom written, so two launchers on one host need not claim it.
   if (rank_name != kLauncher && !file.claim(root_pid_)) {
     text_.print(fmt::format("memwatch: another run is writing {}; this one writes {}\n",
                             printable(path), printable(file.path().string())));
   }
-  entries_.push_back({wanted.variable, wanted.format, std::move(file),
-                      make_shared_with_children<bool>(), make_shared_with_children<bool>(),
+  entries_.push_back({wanted.format, std::move(file), make_shared_with_children<bool>(),
+                      make_shared_with_children<bool>(),
                       make_shared_with_children<std::filesystem::file_time_type>(),
                       path != wanted.path, rank});
 }
@@ -108,7 +84,7 @@ void OutputSet::become_launcher() {
     }
   }
   for (const RankPath& wanted : rank_paths_) {
-    if (wanted.variable == kLog.variable) {
+    if (wanted.is_log()) {
       text_ = TextOutput(filled(wanted.path, kLauncher));
     } else {
       add(wanted, kLauncher, std::nullopt);
@@ -119,7 +95,7 @@ void OutputSet::become_launcher() {
 bool OutputSet::add_rank(std::uint64_t rank) {
   if (rank_paths_.empty() || !ranks_.insert(rank).second) return false;
   for (const RankPath& wanted : rank_paths_) {
-    if (wanted.variable != kLog.variable || options_.summary != Summary::kOff)
+    if (!wanted.is_log() || options_.summary != Summary::kOff)
       add(wanted, std::to_string(rank), rank);
   }
   return true;
@@ -139,37 +115,38 @@ bool OutputSet::use_stdout() const {
                              [](const Entry& entry) { return entry.file.path() == "/dev/stdout"; });
 }
 
-std::vector<OutputSet::Page> OutputSet::render(const report::Report& report, Stage stage) const {
+std::vector<OutputSet::Rendered> OutputSet::render(const report::Report& report,
+                                                   Stage stage) const {
   const auto ranks = report::launched_ranks(report);
-  std::vector<Page> pages;
+  std::vector<Rendered> documents;
   for (std::size_t index = 0; index < entries_.size(); ++index) {
     const Entry& entry = entries_[index];
     if (!entry.is_due(stage)) continue;
     if (!entry.rank) {
       if (!is_launcher_ || !entry.has_rank_in_path || report::has_more_than_ranks(report))
-        pages.push_back({index, entry.format.render(report, options_)});
+        documents.push_back({index, report::render(entry.format.format, report, options_)});
     } else if (const auto rank = ranks.find(*entry.rank); rank != ranks.end()) {
       const report::Report part = report::report_of_rank(report, rank->first, rank->second);
-      pages.push_back({index, entry.format.render(part, options_)});
+      documents.push_back({index, report::render(entry.format.format, part, options_)});
     }
   }
-  return pages;
+  return documents;
 }
 
-bool OutputSet::write(const std::vector<Page>& pages) {
+bool OutputSet::write(const std::vector<Rendered>& documents) {
   bool all_written = true;
-  for (const Page& page : pages) {
-    const Entry& entry = entries_[page.file];
+  for (const Rendered& rendered : documents) {
+    const Entry& entry = entries_[rendered.file];
     try {
-      entry.rename_refused = !entry.file.write(page.contents);
+      entry.rename_refused = !entry.file.write(rendered.document);
       std::error_code ignored;
       entry.written_at = std::filesystem::last_write_time(entry.file.path(), ignored);
     } catch (const std::system_error& error) {
       all_written = false;
       if (std::exchange(entry.failed, true)) continue;
       text_.print_to_stderr(fmt::format(
-          "memwatch: cannot write {} file {}: {}; the summary goes to stderr\n", entry.variable,
-          printable(entry.file.path().string()), error.code().message()));
+          "memwatch: cannot write {} file {}: {}; the summary goes to stderr\n",
+          entry.format.variable, printable(entry.file.path().string()), error.code().message()));
     }
   }
   return all_written;

@@ -18,9 +18,6 @@ namespace memwatch::watcher {
 // The absolute path that an option names; empty when it is off.
 std::string run_path(std::string_view pattern, int root_pid, std::string_view rank = {});
 
-// How the report files of one format are written.
-OutputFile::Mode mode_of(const report::Format& format);
-
 class OutputSet {
  public:
   enum class Stage : std::uint8_t {
@@ -29,21 +26,21 @@ class OutputSet {
     kFinal,    // Also those that get one report: pipes, devices, and what is appended to.
   };
 
-  struct Page {
+  struct Rendered {
     std::size_t file;
-    std::string contents;
+    report::Document document;
   };
 
-  // Troubles are told through `text`.
+  // Problems are reported through `text`.
   OutputSet(const Options& options, int root_pid, TextOutput& text);
 
   [[nodiscard]] bool are_due(Stage stage) const;
   [[nodiscard]] bool use_stdout() const;
 
   // Apart, because rendering is timed and may be tried again, and writing is neither.
-  [[nodiscard]] std::vector<Page> render(const report::Report& report, Stage stage) const;
+  [[nodiscard]] std::vector<Rendered> render(const report::Report& report, Stage stage) const;
   // False if any could not be written.
-  bool write(const std::vector<Page>& pages);
+  bool write(const std::vector<Rendered>& documents);
 
   // For a run that turns out to launch ranks: from here on a path with %r is each rank's. No write
   // may be under way. The log gets a file for each rank too, written at the end.
@@ -59,8 +56,7 @@ class OutputSet {
 
  private:
   struct Entry {
-    std::string_view variable;
-    const report::Format& format;
+    const FormatSpec& format;
     OutputFile file;
     // Shared with the children that do the writing.
     bool& failed;
@@ -74,9 +70,10 @@ class OutputSet {
 
   // A path with a slot for the rank.
   struct RankPath {
-    std::string_view variable;
-    const report::Format& format;
+    const FormatSpec& format;
     std::string path;
+
+    [[nodiscard]] bool is_log() const { return format.format == Format::kText; }
   };
 
   void add(const RankPath& wanted, std::string_view rank_name, std::optional<std::uint64_t> rank);

@@ -20,12 +20,12 @@ void point_at_nothing(int descriptor) {
 
 Outputs::Outputs(int root_pid)
     : options(read_options(environ)),
-      text(run_path(options.log, root_pid)),
+      text(run_path(options.path_of(Format::kText), root_pid)),
       files(options, root_pid, text) {
   TextBuffer<16 * kKiB> complaints;
   read_options(environ, &complaints);
   text.print_to_stderr(complaints.view());
-  if (!files.use_stdout() && run_path(options.log, root_pid) != "/dev/stdout")
+  if (!files.use_stdout() && run_path(options.path_of(Format::kText), root_pid) != "/dev/stdout")
     point_at_nothing(STDOUT_FILENO);
 }
 

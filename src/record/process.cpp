@@ -72,7 +72,7 @@ void prepare_program() {
     return;
   }
   lasting.options = read_options(environ);
-  lasting.output.use_log(lasting.options.log, environ);
+  lasting.output.use_log(lasting.options.path_of(Format::kText), environ);
   lasting.rank = read_rank(environ);
   lasting.allocator = identify_allocator();
   lasting.pid = static_cast<int>(sys::call(SYS_getppid));

@@ -141,8 +141,8 @@ void write_usage(TextWriter& out, Space space, const SpaceUsage& usage) {
 }
 
 void write_event_headline(TextWriter& out, const Header& header, const EventRecord& event) {
-  write_headline(out, field_text(header.name), header.pid, field_text(event.key.call),
-                 event.request(),
+  write_headline(out << "memwatch: ", field_text(header.name), header.pid,
+                 field_text(event.key.call), event.request(),
                  {event.key.error, field_text(event.error_name), field_text(event.error_text)});
   out << '\n';
 }
@@ -214,7 +214,8 @@ void print_summary_alone(const FallbackContext& context) {
       write_event_headline(out, header, *last_failure);
     }
     write_notes(out, context);
-    if (!context.options.json.empty()) out << "  note    MEMWATCH_JSON needs the watcher\n";
+    if (!context.options.path_of(Format::kJson).empty())
+      out << "  note    MEMWATCH_JSON needs the watcher\n";
     if (!worth_printing) out.clear();
   });
 }

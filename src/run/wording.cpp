@@ -25,7 +25,7 @@ void write_usage_row(TextWriter& out, std::string_view indent, std::string_view 
 
 void write_headline(TextWriter& out, std::string_view process, int pid, std::string_view call,
                     const ledger::Request& request, const ledger::Error& error) {
-  out << "memwatch: " << Printable{process} << '[' << pid << "]: ";
+  out << Printable{process} << '[' << pid << "]: ";
   if (error.code == 0) {
     out << "large " << Printable{call} << ": ";
   } else {

@@ -14,8 +14,8 @@ inline constexpr std::size_t kLabelWidth = 10;
 inline constexpr std::size_t kColumnWidth = 11;
 inline constexpr std::size_t kCountWidth = 15;
 
-// "memwatch: train[901]: malloc failed: 4194304 bytes (4.00 MiB): ENOMEM (12, Cannot ...)", or with
-// an error code of 0, "memwatch: train[901]: large malloc: ...". No line end.
+// "train[901]: malloc failed: 4194304 bytes (4.00 MiB): ENOMEM (12, Cannot ...)", or with
+// an error code of 0, "train[901]: large malloc: ...". No line end.
 void write_headline(TextWriter& out, std::string_view process, int pid, std::string_view call,
                     const ledger::Request& request, const ledger::Error& error);
 

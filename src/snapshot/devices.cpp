@@ -1,10 +1,7 @@
-#include "model/devices.h"
-
-#include <algorithm>
-
 #include "config.h"
 #include "ledger/device_record.h"
 #include "model/text.h"
+#include "snapshot/snapshot.h"
 
 namespace memwatch::report {
 namespace {
@@ -29,11 +26,6 @@ std::optional<Cache> read_cache(const ledger::CacheCounts& counts) {
 
 }  // namespace
 
-const Device* Devices::find(Space space) const {
-  const auto found = std::ranges::find(used, space, &Device::space);
-  return found == used.end() ? nullptr : &*found;
-}
-
 Devices read_devices(const LedgerView& view) {
   Devices devices;
   devices.watched = view.header().watches_cuda != 0;
@@ -44,21 +36,25 @@ Devices read_devices(const LedgerView& view) {
     if (!is_device(space) || by_space[space].cache) return;
     by_space[space] = {space, std::string(field_text(record.name)), uuid_text(record.uuid),
                        record.total_bytes, read_cache(record.cache)};
+  });
+  for (auto& [space, device] : by_space) devices.used.push_back(std::move(device));
+  return devices;
+}
+
+std::vector<std::string> device_notes(const LedgerView& view) {
+  std::vector<std::string> notes;
+  view.for_each<ledger::DeviceRecord>([&](const ledger::DeviceRecord& record, auto /*tail*/) {
     if (record.used_graph_memory.get() != 0) {
-      devices.notes.emplace_back(
+      notes.emplace_back(
           "memory that CUDA graphs allocate for themselves is in no total, only in a diagnosis");
     }
-  });
-  for (auto& [space, device] : by_space) {
-    if (device.total_bytes != 0) devices.total_bytes[space] = device.total_bytes;
-    if (device.cache && device.cache->peak_reserved_bytes != 0 && !device.cache->sees_tensors) {
-      devices.notes.emplace_back(
+    if (record.cache.peak_reserved_bytes.get() != 0 && record.cache.reports.get() == 0) {
+      notes.emplace_back(
           "this PyTorch does not report its tensors, so its figures are at segment level: each "
           "segment is under the line that grew the cache");
     }
-    devices.used.push_back(std::move(device));
-  }
-  return devices;
+  });
+  return notes;
 }
 
 }  // namespace memwatch::report

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "model/devices.h"
-
 namespace memwatch::report {
 namespace {
 
@@ -12,7 +10,7 @@ void read_device_facts(EventTotal& event, const ledger::DeviceFacts& facts,
   DeviceState& state = event.device.emplace();
   if (const Device* device = devices.find(event.space)) {
     state.name = device->name;
-    state.uuid = device->uuid;
+    event.device_uuid = device->uuid;
     state.total_bytes = device->total_bytes;
   }
   if (facts.knows_free_bytes.get() != 0) state.free_bytes = facts.free_bytes.get();
@@ -54,6 +52,7 @@ std::vector<EventTotal> read_events(const LedgerView& view) {
         .purpose = record.key.purpose,
         .recovered = record.recovered.get(),
         .device = {},
+        .device_uuid = {},
         .pins = {},
     };
     if (event.count == 0 || index_of(event.space) >= kSpaceCount) return;

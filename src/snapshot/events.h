@@ -6,17 +6,10 @@
 #include <vector>
 
 #include "ledger/event_record.h"
-#include "model/device_state.h"
+#include "model/facts.h"
 #include "snapshot/snapshot.h"
 
 namespace memwatch::report {
-
-struct InProcessFigures {
-  std::uint64_t memwatch_bytes = 0;
-  std::uint64_t malloc_bytes = 0;
-  std::uint64_t limit_bytes = 0;
-  std::uint64_t limited_bytes = 0;
-};
 
 // The record's offset in its ledger.
 using EventId = std::size_t;
@@ -46,6 +39,7 @@ struct EventTotal {
   ledger::Purpose purpose{};
   std::uint64_t recovered = 0;        // Retries that PyTorch is known to have made.
   std::optional<DeviceState> device;  // As the process saw it, for a shortage on one.
+  std::string device_uuid;
   std::vector<PinTotal> pins;
 };
 

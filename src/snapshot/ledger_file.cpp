@@ -51,6 +51,7 @@ bool LedgerView::has_broken_record() const {
   for (std::size_t offset = ledger::kPageSize; offset < page_count_ * ledger::kPageSize;) {
     const auto& record = *reinterpret_cast<const ledger::RecordHeader*>(mapping_.data() + offset);
     const std::size_t room = ledger::kPageSize - offset % ledger::kPageSize;
+    // Pairs with the release that publishes a record, so a new one's size is not read as 0.
     const bool ends_page = record.kind.load(std::memory_order_acquire) == ledger::RecordKind::kNone;
     if (!ends_page && !ledger::is_record_size(record.bytes, room)) return true;
     offset += ends_page ? room : record.bytes;

@@ -1,6 +1,5 @@
-#include "snapshot/losses.h"
-
 #include "model/text.h"
+#include "snapshot/snapshot.h"
 
 namespace memwatch::report {
 

@@ -1,8 +1,7 @@
-#include "snapshot/phases.h"
-
 #include <algorithm>
 
 #include "ledger/phase_record.h"
+#include "snapshot/snapshot.h"
 
 namespace memwatch::report {
 namespace {
@@ -22,7 +21,7 @@ Phase phase_from(const PhaseTotal& total, bool is_last) {
 
 }  // namespace
 
-Phases read_phases(const LedgerView& view, const std::map<Space, SpaceUsage>& memory) {
+Phases read_phases(const LedgerView& view, const Memory& memory) {
   const OpenPhaseRecord* open = nullptr;
   view.for_each<OpenPhaseRecord>([&](const OpenPhaseRecord& record, auto) { open = &record; });
   if (open == nullptr) return {};
@@ -36,8 +35,7 @@ Phases read_phases(const LedgerView& view, const std::map<Space, SpaceUsage>& me
   PhaseTotal& last =
       found != totals.end() ? *found : totals.emplace_back(PhaseTotal::named_as(*open));
   last.add(*open, view.header().gauges, [&](Space space) {
-    const auto usage = memory.find(space);
-    return usage == memory.end() ? 0 : static_cast<std::int64_t>(usage->second.all.live_bytes);
+    return static_cast<std::int64_t>(usage_in(memory, space).live_bytes);
   });
 
   Phases phases{{}, open->unlisted};

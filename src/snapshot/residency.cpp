@@ -1,65 +1,18 @@
 #include "snapshot/residency.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "kernel/files.h"
-#include "model/text.h"
+#include "kernel/page_map.h"
 
 namespace memwatch::report {
 namespace {
 
 using ledger::Extent;
-using ledger::kPageSize;
 
 // glibc's heaps for other threads are aligned to this, and padded to it with inaccessible pages.
 constexpr std::uint64_t kArenaBytes = 64 * kMiB;
-
-struct Range {
-  std::uint64_t start;
-  std::uint64_t bytes;
-
-  [[nodiscard]] bool contains(std::uint64_t address) const { return address - start < bytes; }
-};
-
-class PageMap {
- public:
-  explicit PageMap(int pid)
-      : file_(open(fmt::format("/proc/{}/pagemap", pid).c_str(), O_RDONLY | O_CLOEXEC)) {}
-
-  explicit operator bool() const { return static_cast<bool>(file_); }
-
-  // From 0 to 1, by at most `samples` runs of pages spread over the range.
-  [[nodiscard]] double resident_share(Range range, std::uint64_t samples) const {
-    const std::uint64_t first = range.start / kPageSize;
-    const std::uint64_t pages = (range.bytes + kPageSize - 1) / kPageSize;
-    const std::uint64_t stride = std::max<std::uint64_t>(kRun, pages / samples + 1);
-    std::uint64_t seen = 0;
-    std::uint64_t present = 0;
-    for (std::uint64_t done = 0; done < pages; done += stride) {
-      // From the middle of each stretch, since malloc touches a block's first page.
-      const std::uint64_t stretch = std::min(stride, pages - done);
-      const std::uint64_t count = std::min<std::uint64_t>(kRun, stretch);
-      const std::uint64_t page = first + done + (stretch - count) / 2;
-      std::array<std::uint64_t, kRun> entries{};
-      if (pread(file_.get(), entries.data(), count * sizeof entries[0],
-                static_cast<off_t>(page * sizeof entries[0])) < 0)
-        break;
-      seen += count;
-      present +=
-          std::ranges::count_if(entries, [](std::uint64_t entry) { return entry >> 63 != 0; });
-    }
-    return seen == 0 ? 0 : static_cast<double>(present) / static_cast<double>(seen);
-  }
-
- private:
-  static constexpr std::size_t kRun = 64;
-  sys::Descriptor file_;
-};
 
 std::uint64_t scaled(std::uint64_t bytes, double share) {
   return static_cast<std::uint64_t>(static_cast<double>(bytes) * share);
@@ -67,6 +20,7 @@ std::uint64_t scaled(std::uint64_t bytes, double share) {
 
 void for_each_live_extent(const LedgerView& view, const auto& visit) {
   view.for_each<Extent>([&](const Extent& extent, auto /*tail*/) {
+    // Pairs with the release that publishes the extent, so its address and site are this block's.
     const std::uint64_t live = extent.live_bytes.load(std::memory_order_acquire);
     if (live != 0 && live >> arch::kAddressBits == 0) visit(extent, live);
   });
@@ -118,11 +72,10 @@ Claims measure_blocks(int pid, const LedgerView& view, const Snapshot& snapshot,
     const Range range{extent.address.get(), extent.bytes.get()};
     const SiteId site = extent.site.get();
     const std::uint64_t resident = std::min(live, scaled(range.bytes, share_of(range)));
+    if (site == ledger::kNoSite) claims.tables += resident;
+    // A block's site may be newer than the snapshot.
     const auto total_of_site = std::ranges::lower_bound(snapshot.sites, site, {}, &SiteTotal::id);
-    if (site == ledger::kNoSite || total_of_site == snapshot.sites.end()) {
-      claims.tables += site == ledger::kNoSite ? resident : 0;
-      return;
-    }
+    if (total_of_site == snapshot.sites.end() || total_of_site->id != site) return;
     residency.blocks[extent.index] = {range.start, site,
                                       static_cast<double>(resident) / static_cast<double>(live)};
     (total_of_site->space == Space::kMapped ? claims.mapped : claims.large_heap) += resident;
@@ -147,8 +100,8 @@ ResidentParts reconcile(const std::string& status, const LedgerView& view, const
   ResidentParts parts;
   parts.file_bytes = kibibytes_after(status, "RssFile:");
   parts.rss_bytes = anonymous + shared + parts.file_bytes;
-  parts.memwatch_bytes =
-      take(anonymous, claims.tables) + take(shared, view.header().page_count.get() * kPageSize);
+  parts.memwatch_bytes = take(anonymous, claims.tables) +
+                         take(shared, view.header().page_count.get() * ledger::kPageSize);
   parts.heap_bytes = take(anonymous, claims.large_heap);
   parts.mapped_bytes = take(anonymous, claims.mapped);
   parts.mapped_bytes += take(shared, claims.mapped - parts.mapped_bytes);
@@ -168,15 +121,6 @@ ResidentParts reconcile(const std::string& status, const LedgerView& view, const
 }
 
 }  // namespace
-
-Footprint read_footprint(int pid) {
-  const std::string statm = read_process_file(pid, "statm");
-  const std::vector fields = split(statm, ' ');
-  const auto bytes = [&](std::size_t index) {
-    return index < fields.size() ? leading_number(fields[index]).value_or(0) * kPageSize : 0;
-  };
-  return {bytes(0), bytes(1), bytes(5)};
-}
 
 Residency measure_residency(int pid, const LedgerView& view, const Snapshot& snapshot,
                             bool shares_pages) {

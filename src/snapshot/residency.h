@@ -9,14 +9,6 @@
 
 namespace memwatch::report {
 
-// Cheap to read. All 0 for a process that is gone.
-struct Footprint {
-  std::uint64_t virtual_bytes = 0;
-  std::uint64_t rss_bytes = 0;
-  std::uint64_t data_bytes = 0;
-};
-Footprint read_footprint(int pid);
-
 struct Residency {
   struct Block {
     std::uint64_t address;

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <vector>
 
-#include "model/site.h"
+#include "model/report.h"
 #include "snapshot/ledger_file.h"
 
 namespace memwatch::report {
@@ -21,12 +20,22 @@ struct SiteTotal {
 
 // The counts at one moment.
 struct Snapshot {
-  std::map<Space, SpaceUsage> memory;  // The heap, and every other space that was used.
+  Memory memory;  // The heap, and every other space that was used.
   std::vector<SiteTotal> sites;
 };
 Snapshot take_snapshot(const LedgerView& view);
 
 // Empty for a forked child. A command that was cut short ends with "...".
 std::vector<std::string> read_command(const LedgerView& view);
+
+// The phase that the process is in counts as ending now, with the live bytes of `memory`.
+Phases read_phases(const LedgerView& view, const Memory& memory);
+
+Devices read_devices(const LedgerView& view);
+// What the figures of its devices leave out.
+std::vector<std::string> device_notes(const LedgerView& view);
+
+// What the ledger lacks, and why: one sentence for each loss, about the program called `name`.
+std::vector<std::string> losses_of(const LedgerFile& ledger, std::string_view name);
 
 }  // namespace memwatch::report

@@ -40,7 +40,7 @@ const Stack& Symbolizer::frames_at(const ModuleFile& module, std::uintptr_t retu
   if (!stack.empty() || module.is_memwatch) return stack;
 
   // No row leads with the runtime, and unpacking libc's debug file costs more than all the rest.
-  const bool python_runtime = under_python && is_python_runtime(module);
+  const bool python_runtime = under_python && is_python_runtime(module.path);
   bool with_source = detail_ == Detail::kSourceLines && !is_runtime_module(name) && !python_runtime;
   if (with_source && std::chrono::steady_clock::now() > source_deadline_) {
     with_source = false;
@@ -74,7 +74,7 @@ const Stack& Symbolizer::ForProcess::frames_of(ledger::Frame frame) {
   named->function = function.name;
   named->path = function.path;
   named->line = ledger::line_of(frame);
-  named->python = true;
+  named->language = Language::kPython;
   named->imports = function.imports;
   classify(*named);
   return python_frames_.emplace_back(1, std::move(named));

@@ -14,7 +14,7 @@ constexpr std::size_t kMostAlarms = 32;
 
 End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name, End end) {
   const bool may_be_oom = end.kind == End::kUnknown || end.number == SIGKILL;
-  OomCounters::Testimony evidence;
+  KillEvidence evidence;
   if (may_be_oom) {
     reporter_.collect_background_work();
     OomCounters& oom_counters = monitor_.oom_counters();
@@ -33,7 +33,7 @@ End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name
   const bool is_root = victim != nullptr && victim->pid == processes_.root_pid();
   // The summary follows a root's crash at once, and a diagnosis has come before an abort.
   const bool is_explained = end.number != SIGKILL && end.number != SIGBUS && victim != nullptr &&
-                            (is_root || !victim->evidence.empty());
+                            (is_root || victim->has_failed());
   const bool is_due = ordinal <= options_.max_reports || (by_oom && ordinal == 1) || is_root;
   if (is_explained || !is_due || (alarms_.size() >= kMostAlarms && !by_oom)) return end;
 
@@ -56,7 +56,7 @@ End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name
 void Alarms::warn(const PressureMonitor::Finding& finding, const std::function<RunState()>& state) {
   // A diagnosis has said more than a warning about the same limit would.
   const auto has_failed = [&](const WatchedProcess* process) {
-    return process->pid == finding.passed->pid && !process->evidence.empty();
+    return process->pid == finding.passed->pid && process->has_failed();
   };
   if (finding.passed && std::ranges::none_of(processes_.running(), has_failed)) {
     const PendingAlarm& warning =

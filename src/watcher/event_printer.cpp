@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "builders/process_builder.h"
-#include "findings/event.h"
+#include "formats/text/text.h"
 #include "naming/call_site.h"
 
 namespace memwatch::watcher {
@@ -32,7 +32,7 @@ std::string overdue_diagnosis(std::span<const WatchedProcess* const> processes,
   std::string text;
   std::chrono::steady_clock::time_point latest;
   for (const WatchedProcess* process : processes) {
-    if (process->evidence.empty()) continue;
+    if (!process->has_failed()) continue;
     ProcessBuilder builder(*process, symbolizer);
     for (auto event = builder.failures().events().rbegin();
          event != builder.failures().events().rend(); ++event) {
@@ -45,9 +45,11 @@ std::string overdue_diagnosis(std::span<const WatchedProcess* const> processes,
         // If this site has recovered before, what was printed was one of those times.
         const bool explained =
             failure.retries == 0 && evidence->second.printed == failure.diagnosis.verdict;
-        text = explained ? ""
-                         : failure_text(builder.identity(),
-                                        builder.failures().diagnosed_failure(*event), options);
+        text =
+            explained
+                ? ""
+                : text_of(failure_finding(builder.identity(),
+                                          builder.failures().diagnosed_failure(*event), options));
       }
       break;
     }
@@ -90,12 +92,12 @@ void EventPrinter::print_failure(WatchedProcess& process, const EventTotal& even
     ProcessBuilder builder(process, symbolizer);
     if (was_printed_for_its_line(process, builder, builder.failures().failure(event)))
       return [] { return 0; };
-    return
-        [this, text = failure_text(builder.identity(), builder.failures().diagnosed_failure(event),
-                                   outputs_.options)] {
-          outputs_.text.print(text);
-          return 1;
-        };
+    return [this, text = text_of(failure_finding(builder.identity(),
+                                                 builder.failures().diagnosed_failure(event),
+                                                 outputs_.options))] {
+      outputs_.text.print(text);
+      return 1;
+    };
   });
   if (printed >= 0)
     process.evidence[event.id].printed =
@@ -107,11 +109,11 @@ void EventPrinter::print_large_allocation(const WatchedProcess& process, const E
   if (large_printed_++ >= outputs_.options.max_large_reports()) return;
   symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
     ProcessBuilder builder(process, symbolizer);
-    return
-        [this, text = large_allocation_text(builder.identity(), builder.failures().event(event))] {
-          outputs_.text.print(text);
-          return 0;
-        };
+    return [this, text = text_of(large_allocation_finding(builder.identity(),
+                                                          builder.failures().event(event)))] {
+      outputs_.text.print(text);
+      return 0;
+    };
   });
 }
 

@@ -40,9 +40,9 @@ void add_own_limits(const WatchedProcess& process, std::vector<Limit>& limits) {
   add(Limit::kAddressSpace, "ulimit -v", limit_on(RLIMIT_AS), process.footprint.virtual_bytes,
       Space::kHeap);
   add(Limit::kData, "ulimit -d", limit_on(RLIMIT_DATA), process.footprint.data_bytes, Space::kHeap);
-  for (const auto& [space, bytes] : process.device_capacity) {
-    add(Limit::kDevice, to_text(space), bytes, live_in(process.ledger->header().gauges, space),
-        space);
+  for (const Device& device : process.devices.used) {
+    add(Limit::kDevice, to_text(device.space), device.total_bytes,
+        live_in(process.ledger->header().gauges, device.space), device.space);
   }
 }
 
@@ -65,7 +65,7 @@ PressureMonitor::Finding PressureMonitor::sample(Processes processes) {
   std::uint64_t resident_bytes = 0;
   for (const WatchedProcess* process : processes) resident_bytes += process->share_bytes();
   record_point(processes, resident_bytes);
-  if (const SharedMemoryUse use = SharedMemoryUse::read(); use.is_full()) {
+  if (const SharedMemoryUse use = read_shared_memory_use(); use.is_full()) {
     full_shared_memory_ = use;
     shared_memory_full_at_ = Clock::now();
   }
@@ -142,8 +142,7 @@ void PressureMonitor::measure(WatchedProcess& process, bool shares_pages) {
   const LedgerView view = process.ledger->view();
   const Snapshot snapshot = take_snapshot(view);
   process.growth.observe(snapshot);
-  if (is_cuda(snapshot.memory.rbegin()->first))
-    process.device_capacity = read_devices(view).total_bytes;
+  if (uses_cuda(snapshot.memory)) process.devices = read_devices(view);
 
   Residency residency = measure_residency(process.pid, view, snapshot, shares_pages);
   if (residency.parts.rss_bytes == 0 || process.ledger->header().next_program[0] != '\0') return;
@@ -171,14 +170,14 @@ std::uint64_t PressureMonitor::threshold_of(const Limit& limit) const {
 }
 
 void PressureMonitor::record_point(Processes processes, std::uint64_t resident_bytes) {
-  TimelinePoint point{seconds(), 0, 0, 0, resident_bytes};
+  TimelinePoint point{seconds(), {}, resident_bytes};
   for (const WatchedProcess* process : processes) {
     if (!process->unwatched_program().empty()) continue;
-    const ledger::Gauges& gauges = process->ledger->header().gauges;
-    point.heap_bytes += live_in(gauges, Space::kHeap);
-    point.mapped_bytes += live_in(gauges, Space::kMapped);
-    for (std::size_t device = 0; device < kMaxDevices; ++device)
-      point.device_bytes += live_in(gauges, device_space(device));
+    for (std::size_t index = 0; index < kSpaceCount; ++index) {
+      const auto space = static_cast<Space>(index);
+      if (!kind_of(space).timeline_series.empty())
+        point.live_bytes[kind_index(space)] += live_in(process->ledger->header().gauges, space);
+    }
   }
   timeline_.add(point);
 }
@@ -208,7 +207,8 @@ bool PressureMonitor::is_critical(const Limit& at_warning) {
 }
 
 SharedMemoryUse PressureMonitor::shared_memory() const {
-  return Clock::now() - shared_memory_full_at_ < 1s ? full_shared_memory_ : SharedMemoryUse::read();
+  return Clock::now() - shared_memory_full_at_ < 1s ? full_shared_memory_
+                                                    : read_shared_memory_use();
 }
 
 }  // namespace memwatch::watcher

@@ -8,7 +8,7 @@
 
 #include "base/options.h"
 #include "builders/watched_process.h"
-#include "diagnosis/kills.h"
+#include "diagnosis/diagnosis.h"
 #include "kernel/oom_counters.h"
 #include "watcher/timeline.h"
 

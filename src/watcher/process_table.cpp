@@ -23,7 +23,7 @@ bool is_light_fork(const WatchedProcess& process) {
   const auto is_light = [](const ledger::Gauge& gauge) {
     return std::max(gauge.peak.get(), gauge.live()) < std::int64_t{kMiB};
   };
-  return header.forked != 0 && process.evidence.empty() &&
+  return header.forked != 0 && !process.has_failed() &&
          std::ranges::all_of(header.gauges, is_light);
 }
 
@@ -158,6 +158,7 @@ void ProcessTable::reduce_to_totals(Place place) {
   const bool did_nothing = place->process.end.kind == End::kExec && place->peak_bytes == 0;
   report::ProcessGroup ignored;
   report::ProcessGroup& group = did_nothing ? ignored : totals_only_[name];
+  group.name = name;
   if (place->process.end.kind != End::kExec) ++group.count;
   group.failures += place->failures;
   report::accumulate(group.memory, place->memory);
@@ -175,6 +176,12 @@ std::vector<const WatchedProcess*> ProcessTable::kept() const {
   std::vector<const WatchedProcess*> processes;
   for (const Entry& entry : entries_) processes.push_back(&entry.process);
   return processes;
+}
+
+std::vector<report::ProcessGroup> ProcessTable::totals_only() const {
+  std::vector<report::ProcessGroup> groups;
+  for (const auto& [name, group] : totals_only_) groups.push_back(group);
+  return groups;
 }
 
 }  // namespace memwatch::watcher

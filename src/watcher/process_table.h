@@ -44,9 +44,7 @@ class ProcessTable {
   [[nodiscard]] std::vector<report::WatchedProcess*> running();
   // In order of their start.
   [[nodiscard]] std::vector<const report::WatchedProcess*> kept() const;
-  [[nodiscard]] const std::map<std::string, report::ProcessGroup>& totals_only() const {
-    return totals_only_;
-  }
+  [[nodiscard]] std::vector<report::ProcessGroup> totals_only() const;
 
   [[nodiscard]] const RunRanks& ranks() const { return ranks_; }
   [[nodiscard]] int root_pid() const { return root_pid_; }
@@ -57,7 +55,7 @@ class ProcessTable {
   struct Entry {
     report::WatchedProcess process;
     // Once it has ended.
-    std::map<Space, report::SpaceUsage> memory;
+    report::Memory memory;
     std::uint64_t peak_bytes = 0;
     std::uint64_t failures = 0;
   };

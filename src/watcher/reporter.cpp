@@ -6,10 +6,7 @@
 #include <thread>
 #include <utility>
 
-#include "compare/culprits.h"
-#include "findings/alarm.h"
-#include "findings/gate.h"
-#include "findings/summary.h"
+#include "compare/gate_checks.h"
 #include "formats/json/json.h"
 #include "formats/text/text.h"
 #include "model/text.h"
@@ -24,13 +21,22 @@ using Stage = OutputSet::Stage;
 
 namespace {
 
+// False for a clean run that stayed below MEMWATCH_MIN_PEAK.
+bool deserves_summary(const Report& report, const Options& options) {
+  const bool clean = report.end.is_success() && report.alarms.empty() &&
+                     std::ranges::all_of(report.processes, [](const Process& process) {
+                       return process.failures.empty();
+                     });
+  return !clean || highest_peak(report.memory) >= options.min_peak;
+}
+
 // Spares a quiet run the cost of symbols. The sum of all peaks is at least the run's.
 bool may_deserve_summary(const RunState& run, const Options& options) {
   if (!run.facts.end.is_success() || !run.alarms.empty() || !run.facts.other_processes.empty())
     return true;
   std::uint64_t peaks = 0;
   for (const WatchedProcess* process : run.processes) {
-    if (!process->evidence.empty()) return true;
+    if (process->has_failed()) return true;
     peaks += highest_peak(take_snapshot(process->ledger->view()).memory);
   }
   return peaks >= options.min_peak;
@@ -45,13 +51,13 @@ void Reporter::publish(const RunState& run, Occasion occasion) {
   if (is_summary) answers_.clear();
   const Stage stage = is_summary ? Stage::kFinal : Stage::kUpdate;
   const bool gate_failed = is_summary && run.facts.gate && !run.facts.gate->passed();
-  const bool any_evidence =
-      std::ranges::any_of(run.processes, [](auto* process) { return !process->evidence.empty(); });
+  const bool any_failure =
+      std::ranges::any_of(run.processes, [](auto* process) { return process->has_failed(); });
   const bool may_summarise =
       occasion == Occasion::kRequest ||
       (is_summary && options.summary == Summary::kRun && may_deserve_summary(run, options));
   if (!outputs_.files.are_due(stage) && !may_summarise && !gate_failed &&
-      !(is_summary && any_evidence))
+      !(is_summary && any_failure))
     return;
 
   const int result = symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
@@ -61,9 +67,9 @@ void Reporter::publish(const RunState& run, Occasion occasion) {
     const bool wanted = may_summarise && (!is_summary || deserves_summary(report, options));
     return [=, this, summary = occasion == Occasion::kUpdate ? "" : summary_text(report, options),
             gate = gate_failed || (is_summary && wanted) ? report.gate : std::nullopt,
-            pages = outputs_.files.render(report, stage)] {
+            documents = outputs_.files.render(report, stage)] {
       // The files first: whoever sees the summary may go on to read them.
-      const bool written = outputs_.files.write(pages);
+      const bool written = outputs_.files.write(documents);
       outputs_.text.print(overdue + (wanted ? summary : ""));
       if (!written && is_summary && (!wanted || outputs_.text.has_log()))
         outputs_.text.print_to_stderr(summary);
@@ -84,7 +90,7 @@ Report Reporter::whole_report(const RunState& run, Symbolizer& symbolizer) const
 }
 
 void Reporter::print_gate(const Gate& gate) {
-  const std::string text = gate_text(gate, outputs_.options);
+  const std::string text = text_of(gate_finding(gate, outputs_.options));
   outputs_.text.print(text);
   // Whoever sees the status must also see the reason.
   if (!gate.passed() && outputs_.text.has_log()) outputs_.text.print_to_stderr(text);
@@ -136,7 +142,9 @@ void Reporter::start_refresh(const RunState& run, const PendingAlarm* warning) {
   refresh_ = std::make_unique<BackgroundJob>([&](int pipe) {
     if (warning != nullptr) {
       symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
-        return [pipe, text = alarm_body(resolve(*warning, symbolizer), outputs_.options)] {
+        Finding body = alarm_finding(resolve(*warning, symbolizer), outputs_.options);
+        body.headline.clear();
+        return [pipe, text = text_of(body)] {
           write_all(pipe, text);
           return 0;
         };
@@ -145,8 +153,8 @@ void Reporter::start_refresh(const RunState& run, const PendingAlarm* warning) {
     close(pipe);
     if (!writes_files) return;
     symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
-      return [this, pages = outputs_.files.render(whole_report(run, symbolizer), stage)] {
-        return outputs_.files.write(pages) ? 0 : 1;
+      return [this, documents = outputs_.files.render(whole_report(run, symbolizer), stage)] {
+        return outputs_.files.write(documents) ? 0 : 1;
       };
     });
   });
@@ -173,7 +181,7 @@ void Reporter::collect_background_work() {
 
 void Reporter::print_alarm(const PendingAlarm& alarm) {
   symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
-    return [this, text = alarm_text(resolve(alarm, symbolizer), outputs_.options)] {
+    return [this, text = text_of(alarm_finding(resolve(alarm, symbolizer), outputs_.options))] {
       outputs_.text.print(text);
       return 0;
     };
@@ -193,12 +201,13 @@ void Reporter::print_warning(const PendingAlarm& warning, const RunState& run,
     if (!prepared_warning_.empty() && is_critical()) break;
     std::this_thread::sleep_for(1ms);
   }
+  Finding head{alarm_finding(warning.alarm, outputs_.options).headline};
   if (body.value_or("").empty() && !prepared_warning_.empty()) {
-    body = labelled("note", fmt::format("growing fast; the lines below are from when {} was in use",
-                                        size_text(prepared_at_bytes_))) +
-           prepared_warning_;
+    head.add("note", fmt::format("growing fast; the lines below are from when {} was in use",
+                                 size_text(prepared_at_bytes_)));
+    body = prepared_warning_;
   }
-  outputs_.text.print(alarm_headline(warning.alarm) + body.value_or(""));
+  outputs_.text.print(text_of(head) + body.value_or(""));
   prepared_warning_.clear();
   preparing_at_bytes_ = 0;
 }
@@ -210,7 +219,7 @@ void Reporter::answer(const Query& query, const RunState& run, const PendingAlar
   answers_.emplace_back([&](int /*pipe*/) {
     symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
       const std::string text = query.kind == run::Hello::kAskHolders
-                                   ? alarm_text(resolve(status, symbolizer), options)
+                                   ? text_of(alarm_finding(resolve(status, symbolizer), options))
                                    : json_text(whole_report(run, symbolizer));
       return [&query, text] {
         write_all(query.answer.get(), text);

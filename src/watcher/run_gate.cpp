@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "formats/json/load_report.h"
+#include "formats/json/json.h"
 #include "model/text.h"
 
 namespace memwatch::watcher {

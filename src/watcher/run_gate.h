@@ -33,7 +33,7 @@ class RunGate {
   run::SharedRun& page_;
   Outputs& outputs_;
   std::string baseline_path_;
-  std::optional<report::GateChecker> checker_;  // None for a run with no gate.
+  std::optional<report::GateBuilder> checker_;  // None for a run with no gate.
   std::vector<std::string> problems_;
 };
 

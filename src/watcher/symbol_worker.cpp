@@ -11,9 +11,9 @@
 #include <fstream>
 #include <utility>
 
+#include "kernel/system_facts.h"
 #include "output/outputs.h"
 #include "output/shared_value.h"
-#include "snapshot/residency.h"
 
 namespace memwatch::watcher {
 namespace {

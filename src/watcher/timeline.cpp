@@ -11,10 +11,10 @@ void Timeline::add(const report::TimelinePoint& point) {
   const auto step_of = [&](double seconds) { return std::floor(seconds / step_seconds_); };
   if (!points_.empty() && step_of(points_.back().seconds) == step_of(point.seconds)) {
     report::TimelinePoint& last = points_.back();
-    last = {point.seconds, std::max(last.heap_bytes, point.heap_bytes),
-            std::max(last.mapped_bytes, point.mapped_bytes),
-            std::max(last.device_bytes, point.device_bytes),
-            std::max(last.resident_bytes, point.resident_bytes)};
+    last.seconds = point.seconds;
+    last.resident_bytes = std::max(last.resident_bytes, point.resident_bytes);
+    std::ranges::transform(last.live_bytes, point.live_bytes, last.live_bytes.begin(),
+                           std::ranges::max);
     return;
   }
   points_.push_back(point);

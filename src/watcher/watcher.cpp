@@ -261,12 +261,12 @@ RunState Watcher::state() {
   facts_.peak_rss_is_lower_bound |= facts_.complete && facts_.end.kind != End::kExit;
   facts_.other_processes = processes_.totals_only();
   facts_.unwatched_programs = launches_.unwatched();
-  facts_.ran_out_of_descriptors = listener_.ran_out_of_descriptors();
   facts_.oom_kills = alarms_.oom_kills();
   facts_.other_kills = alarms_.other_kills();
   facts_.limit = monitor_.fullest();
   facts_.timeline = monitor_.timeline().points();
-  return {facts_, run_.gauges, processes_.kept(), alarms_.raised()};
+  return {facts_, run_.gauges, processes_.kept(), alarms_.raised(),
+          listener_.ran_out_of_descriptors()};
 }
 
 RunState Watcher::state_of(const WatchedProcess& process) {

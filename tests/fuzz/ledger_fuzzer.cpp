@@ -7,10 +7,8 @@
 #include "builders/process_builder.h"
 #include "builders/report_builder.h"
 #include "checks.h"
-#include "findings/alarm.h"
-#include "findings/event.h"
-#include "findings/summary.h"
 #include "formats/json/json.h"
+#include "formats/text/text.h"
 
 using namespace memwatch;
 using namespace memwatch::report;
@@ -50,10 +48,11 @@ std::string diagnoses(const WatchedProcess& process, Symbolizer& symbolizer,
   std::string text;
   ProcessBuilder builder(process, symbolizer);
   for (const EventTotal& event : builder.failures().events()) {
-    text += event.error_code == 0
-                ? large_allocation_text(builder.identity(), builder.failures().event(event))
-                : failure_text(builder.identity(), builder.failures().diagnosed_failure(event),
-                               options);
+    text +=
+        event.error_code == 0
+            ? text_of(large_allocation_finding(builder.identity(), builder.failures().event(event)))
+            : text_of(failure_finding(builder.identity(),
+                                      builder.failures().diagnosed_failure(event), options));
   }
   return text;
 }
@@ -79,7 +78,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const Report report =
       build_report({facts, process.ledger->header().gauges, processes, alarms}, symbolizer);
   fuzz::require_plain_text(diagnoses(process, symbolizer, options) +
-                           alarm_text(report.alarms[0], options) + summary_text(report, options));
+                           text_of(alarm_finding(report.alarms[0], options)) +
+                           summary_text(report, options));
   // What it writes, it can read.
   read_report(json_text(report));
   return 0;

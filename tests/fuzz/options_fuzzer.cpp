@@ -28,7 +28,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   fuzz::require(options.warn_at_share >= 0 && options.warn_at_share <= 1, "a share of the whole");
 
   TextBuffer<64> path;
-  expand_output_path(options.log, 1, environment.data(), path);
+  expand_output_path(options.path_of(Format::kText), 1, environment.data(), path);
   // The same lines as a command line.
   fuzz::require(report::without_secrets(lines).size() == lines.size(), "every argument kept");
   return 0;

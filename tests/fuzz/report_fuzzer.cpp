@@ -36,6 +36,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } catch (const std::invalid_argument&) {
     return 0;
   }
-  for (const Format& format : format_table()) check(format.name, format.render(report, options));
+  for (const FormatSpec& format : kFormats)
+    check(format.name, render(format.format, report, options).contents);
   return 0;
 }

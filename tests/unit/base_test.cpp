@@ -116,8 +116,8 @@ TEST_CASE("the defaults are the documented ones, and an empty value is unset") {
   CHECK(parsed.options.max_reports == 3);
   CHECK(parsed.options.depth == 64);
   CHECK(parsed.options.summary == Summary::kRun);
-  CHECK(parsed.options.log.empty());
-  CHECK(parsed.options.json.empty());
+  CHECK(parsed.options.path_of(Format::kText).empty());
+  CHECK(parsed.options.path_of(Format::kJson).empty());
 }
 
 TEST_CASE("every option accepts its own default") {
@@ -136,7 +136,7 @@ TEST_CASE("options read as they come from env files") {
   CHECK(parsed.options.large == 1536 * kMiB);
   CHECK(parsed.options.summary == Summary::kOff);
   CHECK(parsed.options.min_peak == 2 * kGiB);
-  CHECK(std::string(parsed.options.json) == "my dir/a=b.json");
+  CHECK(std::string(parsed.options.path_of(Format::kJson)) == "my dir/a=b.json");
 }
 
 TEST_CASE("a mistake gets one line that says what would be right, and changes nothing else") {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "catch.h"
-#include "diagnosis/advice.h"
+#include "diagnosis/diagnosis.h"
 #include "kernel/cgroup.h"
 
 namespace memwatch::report {

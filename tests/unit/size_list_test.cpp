@@ -21,9 +21,9 @@ TEST_CASE("a budget reads with any separator, case and order") {
         "'1.5Gi,allocations=50000,'\r", "heap=1.5g\nallocations=50000\n"}) {
     CAPTURE(typed);
     const Budget budget = options_from("MEMWATCH_BUDGET=" + typed).budget.value_or(Budget());
-    CHECK(budget.heap == 1536 * kMiB);
+    CHECK(budget.peaks[kind_index(Space::kHeap)] == 1536 * kMiB);
     CHECK(budget.allocations == 50'000);
-    CHECK(budget.cuda == kNever);
+    CHECK(budget.peaks[kind_index(Space::kFirstDevice)] == kNever);
   }
 }
 

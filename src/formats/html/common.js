@@ -1,4 +1,4 @@
-// Text from the report reaches the page only as text nodes, through element() and replaceChildren().
+// Text from the report reaches the document only as text nodes, through element() and replaceChildren().
 
 const byId = (id) => document.getElementById(id);
 

@@ -1,23 +1,21 @@
-#include "formats/html/data.h"
-
 #include <map>
 #include <nlohmann/json.hpp>
 #include <ranges>
 
 #include "findings/findings.h"
+#include "findings/sections.h"
 #include "findings/stacks.h"
-#include "findings/summary.h"
+#include "formats/html/html.h"
 #include "model/text.h"
 #include "naming/call_site.h"
-#include "naming/site_sums.h"
 
 namespace memwatch::report {
 namespace {
 
 using nlohmann::json;
 
-std::string_view kind_of(const Frame& frame) {
-  if (frame.python) return frame.origin <= ledger::Origin::kPathless ? "own" : "package";
+std::string_view style_of(const Frame& frame) {
+  if (frame.is_python()) return frame.origin <= ledger::Origin::kPathless ? "own" : "package";
   if (frame.passes_through && frame.operation.empty()) return "runtime";
   return frame.line != 0 && !frame.passes_through ? "own" : "library";
 }
@@ -52,7 +50,7 @@ class FrameTable {
     const std::string name = frame_name(frame);
     const std::string place = printable(frame.path.empty() ? frame.module : frame.path);
     const auto [number, is_new] = by_text_.add(name + '\n' + place);
-    if (is_new) entries_.push_back(json::array({name, brief_name(frame), kind_of(frame), place}));
+    if (is_new) entries_.push_back(json::array({name, brief_name(frame), style_of(frame), place}));
     return known->second = number;
   }
 
@@ -71,8 +69,7 @@ json phases_in(const Report& report, Space space) {
       phases.push_back({{"name", printable(phase.name)},
                         {"process", index},
                         {"count", phase.count},
-                        {"endedHere", phase.is_last && !process.end.is_success() &&
-                                          process.end.kind != End::kRunning},
+                        {"endedHere", process.failed_in(phase)},
                         {"peak", usage->second.peak_bytes},
                         {"rise", usage->second.rise_bytes},
                         {"kept", usage->second.kept_bytes}});
@@ -83,15 +80,14 @@ json phases_in(const Report& report, Space space) {
 
 // Rows and stacks are arrays, as there may be 100,000 of each; main.js names their fields.
 json space_data(const Report& report, Space space, FrameTable& frames) {
-  const std::vector<SiteRow> all_rows = site_rows(report, space);
-  const bool one_program = is_one_program(all_rows);
+  const SiteRows sites(report, space);
   json rows = json::array();
   Numbering<std::string> row_numbers;
-  for (const SiteRow& row : all_rows) {
-    const SiteFigures& figures = row.figures;
-    const std::string name = call_site_name(row.frames);
-    if (!row_numbers.add(row.process + '\0' + name).second) continue;
-    rows.push_back(json::array({name, remark_of(row, one_program), figures.bytes_at_peak,
+  for (const ProgramSite& site : sites.all()) {
+    const SiteFigures& figures = site.figures;
+    const std::string name = call_site_name(site.frames);
+    if (!row_numbers.add(site.program + '\0' + name).second) continue;
+    rows.push_back(json::array({name, sites.remark_of(site), figures.bytes_at_peak,
                                 figures.live_bytes, figures.allocated_bytes, figures.allocations,
                                 figures.largest_bytes, figures.estimated}));
   }
@@ -131,9 +127,9 @@ json processes_data(const Report& report) {
                          {"peak", highest_peak(process.memory)},
                          {"rss", process.peak_rss_bytes}});
   }
-  for (const auto& [name, group] : report.other_processes) {
+  for (const ProcessGroup& group : report.other_processes) {
     processes.push_back(
-        {{"label", fmt::format("{} x {}", count_text(group.count), printable(name))},
+        {{"label", fmt::format("{} x {}", count_text(group.count), printable(group.name))},
          {"peak", highest_peak(group.memory)}});
   }
   return processes;
@@ -142,20 +138,51 @@ json processes_data(const Report& report) {
 json timeline_data(const Report& report) {
   json data = {{"points", json::array()}, {"alarms", json::array()}};
   for (const TimelinePoint& point : report.timeline) {
-    data["points"].push_back({{"seconds", point.seconds},
-                              {"heap", point.heap_bytes},
-                              {"mapped", point.mapped_bytes},
-                              {"device", point.device_bytes},
-                              {"resident", point.resident_bytes}});
+    json& entry = data["points"].emplace_back(
+        json{{"seconds", point.seconds}, {"resident", point.resident_bytes}});
+    for (const SpaceKind& kind : kSpaceKinds) {
+      if (!kind.timeline_series.empty())
+        entry[kind.timeline_series] = point.live_bytes[kind_index(kind.first)];
+    }
   }
   for (const Alarm& alarm : report.alarms)
-    data["alarms"].push_back({{"seconds", alarm.seconds}, {"kind", Alarm::kNames[alarm.kind]}});
+    data["alarms"].push_back({{"seconds", alarm.seconds}, {"kind", name_of(alarm.kind)}});
+  return data;
+}
+
+json row_data(const Row& row) {
+  return {{"cells", row.cells},
+          {"name", row.names.empty() ? row.label : row.names[0]},
+          {"remark", row.remark}};
+}
+
+json part_data(const Part& part) {
+  json data = {{"label", part.label}};
+  if (const auto* text = std::get_if<std::string>(&part.content)) data["text"] = *text;
+  if (const auto* list = std::get_if<List>(&part.content)) data["items"] = list->items;
+  if (const auto* verbatim = std::get_if<Verbatim>(&part.content))
+    data["items"] = json::array({verbatim->lines});
+  if (const auto* table = std::get_if<Table>(&part.content)) {
+    data["heading"] = row_data(table->heading);
+    for (const Row& row : table->rows) data["rows"].push_back(row_data(row));
+  }
+  return data;
+}
+
+json finding_data(const Finding& finding) {
+  json data = {
+      {"tone", name_of(finding.tone)}, {"headline", finding.headline}, {"parts", json::array()}};
+  for (const Part& part : finding.parts) {
+    json& entry = data["parts"].emplace_back(part_data(part));
+    if (finding.verdict && part.label == Finding::kCause)
+      entry["verdict"] = name_of(*finding.verdict);
+  }
   return data;
 }
 
 }  // namespace
 
-std::string page_data(const Report& report, const Options& options) {
+std::string html_data(const Report& report, const Options& options) {
   json data = {{"command", command_text(report)},
                {"outcome", outcome_text(report)},
                {"host", printable(report.host)},
@@ -174,12 +201,12 @@ std::string page_data(const Report& report, const Options& options) {
   if (report.rank) data["rank"] = *report.rank;
   if (const auto& limit = report.limit) {
     data["limit"] = {{"name", printable(limit->name)},
-                     {"kind", Limit::kNames[limit->kind]},
+                     {"kind", name_of(limit->kind)},
                      {"bytes", limit->bytes},
                      {"used", limit->used_bytes}};
   }
-  for (const Finding& finding : findings_of(report, options))
-    data["findings"].push_back({{"tone", Finding::kNames[finding.tone]}, {"text", finding.text}});
+  for (const Finding& finding : findings_by_tone(report, options))
+    data["findings"].push_back(finding_data(finding));
   FrameTable frames;
   for (const auto& [space, usage] : report.memory) {
     if (space == Space::kHeap || usage.all.allocations != 0)

@@ -1,44 +1,31 @@
-// The top of the page: diagnoses, notes and totals.
+// The top of the report: diagnoses, notes and totals.
 
-const PROSE_LABELS = ["cause", "next", "note", "passed", "unchecked"];
-
-// A finding's body is in the layout of a log: "  label   text", continued under the text.
-function labelledParts(lines) {
-  const parts = [];
-  for (const line of lines) {
-    const label = /^ {2}(held by|\S+)/.exec(line);
-    if (label || parts.length === 0) parts.push({ label: label?.[1] ?? "", lines: [] });
-    parts.at(-1).lines.push(label ? line.replace(label[0], " ".repeat(label[0].length)) : line);
-  }
-  return parts;
-}
-
-// Each sentence of a cause starts a line, and nothing else tells them apart.
-function prose({ label, lines }) {
-  const text = lines
-    .map((line) => line.trim())
-    .join(label === "cause" ? "\n" : " ")
-    .replaceAll("\n+ ", " + ");
-  const verdict = /^\[(\w+)\] /.exec(text);
-  return verdict ? [element("span", "badge", verdict[1]), text.slice(verdict[0].length)] : [text];
-}
-
-function columns(lines) {
-  const indent = Math.min(...lines.map((line) => line.search(/\S|$/)));
-  return [element("pre", "", lines.map((line) => line.slice(indent)).join("\n"))];
-}
-
-function findingCard({ tone, text }, isOpen) {
-  const [first, ...lines] = text.split("\n").filter((line) => line.trim());
-  const headline = first.replace(/^memwatch: /, "");
-  if (lines.length === 0) return element("article", tone, element("p", "", headline));
-  const body = element("dl");
-  for (const part of labelledParts(lines)) {
-    const content = PROSE_LABELS.includes(part.label) ? prose(part) : columns(part.lines);
-    body.append(
-      element("dt", "", part.label),
-      element("dd", part.label === "next" ? "next" : "", ...content),
+function findingTable({ heading, rows }) {
+  const line = (tag, { cells, name, remark }) =>
+    element(
+      "tr",
+      "",
+      ...cells.map((cell) => element(tag, "", cell)),
+      element(tag, "name", name, element("span", "remark", remark)),
     );
+  return element("table", "", line("th", heading), ...rows.map((row) => line("td", row)));
+}
+
+function partContent(part) {
+  if (part.rows) return findingTable(part);
+  if (part.items) return element("pre", "", part.items.join(" "));
+  const badge = part.verdict ? [element("span", "badge", part.verdict)] : [];
+  return element("p", "", ...badge, part.text);
+}
+
+function findingCard({ tone, headline, parts }, isOpen) {
+  if (parts.length === 0) return element("article", tone, element("p", "", headline));
+  const body = element("dl");
+  for (const part of parts) {
+    if (part.label || !body.lastChild) {
+      body.append(element("dt", "", part.label), element("dd", part.label === "next" ? "next" : ""));
+    }
+    body.lastChild.append(partContent(part));
   }
   const details = element("details", "", element("summary", "", headline), body);
   details.open = isOpen;

@@ -1,10 +1,6 @@
 #include "formats/html/html.h"
 
-#include "findings/findings.h"
-#include "findings/summary.h"
-#include "formats/html/data.h"
-#include "formats/html/template.h"
-#include "formats/utf8.h"
+#include "formats/text/text.h"
 #include "model/text.h"
 
 namespace memwatch::report {
@@ -20,7 +16,7 @@ std::string replaced(std::string_view text, char special, std::string_view escap
 }
 
 std::string element_text(const std::string& text) {
-  return replaced(replaced(valid_utf8(text), '&', "&amp;"), '<', "&lt;");
+  return replaced(replaced(text, '&', "&amp;"), '<', "&lt;");
 }
 
 // JSON has '<' only within strings, and without one nothing can end a script element.
@@ -30,19 +26,19 @@ std::string script_text(std::string_view json) { return replaced(json, '<', "\\u
 
 std::string html_text(const Report& report, const Options& options) {
   constexpr std::size_t kLongestTitle = 100;
-  std::string page;
-  std::string_view rest = page_template();
+  std::string html;
+  std::string_view rest = html_template();
   // In the template's order, so that no text that was filled in is searched.
   const auto fill = [&](std::string_view slot, std::string_view text) {
     const std::size_t start = rest.find(slot);
-    page.append(rest.substr(0, start)).append(text);
+    html.append(rest.substr(0, start)).append(text);
     rest.remove_prefix(start + slot.size());
   };
   fill("@TITLE@", element_text(shortened(command_text(report), kLongestTitle)));
   fill("@TEXT@", element_text(whole_text(report, options)));
-  fill("@DATA@", script_text(page_data(report, options)));
-  page.append(rest);
-  return page;
+  fill("@DATA@", script_text(html_data(report, options)));
+  html.append(rest);
+  return html;
 }
 
 }  // namespace memwatch::report

@@ -1,4 +1,4 @@
-// Reads what page_data.cpp wrote, and connects the controls.
+// Reads what data.cpp wrote, and connects the controls.
 
 function readReport() {
   const report = JSON.parse(byId("data").textContent);

@@ -1,5 +1,3 @@
-#include "formats/json/load_report.h"
-
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>

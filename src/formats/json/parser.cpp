@@ -15,12 +15,6 @@ constexpr std::size_t kDeepest = 64;
 // Not counting those that the visitor took. This many need about 1 GiB.
 constexpr std::size_t kMostValues = 16'000'000;
 
-// The library would turn -1 into 16 EiB.
-bool is_size_or_count(std::string_view key) {
-  return (key.find("bytes") != std::string_view::npos && key != "kept_bytes") ||
-         key.ends_with("count") || key == "allocations" || key == "frees";
-}
-
 // The library's own builder copies an ordered object whenever it grows, and searches it for each
 // new key. This one keeps the members of open containers on a stack, and moves them once.
 class TreeBuilder final : public Json::json_sax_t {
@@ -34,21 +28,14 @@ class TreeBuilder final : public Json::json_sax_t {
   bool string(std::string& value) override { return add(value); }
   bool binary(Json::binary_t& /*value*/) override { return false; }
   bool number_unsigned(std::uint64_t value) override { return add(value); }
+  bool number_integer(std::int64_t value) override { return add(value); }
 
-  bool number_integer(std::int64_t value) override {
-    if (value < 0 && is_size_or_count(key())) refuse_number(std::to_string(value));
-    return add(value);
-  }
-
-  // Tools that hold numbers as doubles write large ones as 1.8446744073709552e+19.
-  bool number_float(double value, const std::string& written) override {
+  // Tools that hold numbers as doubles write whole ones as 7.0 or 1.8446744073709552e+19.
+  bool number_float(double value, const std::string& /*written*/) override {
     constexpr double kPastLargest = 0x1p64;
-    if (value >= 0 && value <= kPastLargest && value == std::floor(value))
-      return add(value == kPastLargest ? UINT64_MAX : static_cast<std::uint64_t>(value));
-    if (is_size_or_count(key()) || std::abs(value) > INT32_MAX ||
-        (value < 0 && key().ends_with("seconds")))
-      refuse_number(written);
-    return add(value);
+    if (value != std::floor(value) || value > kPastLargest || value < -0x1p63) return add(value);
+    if (value < 0) return add(static_cast<std::int64_t>(value));
+    return add(value == kPastLargest ? UINT64_MAX : static_cast<std::uint64_t>(value));
   }
 
   bool key(std::string& name) override {
@@ -93,12 +80,6 @@ class TreeBuilder final : public Json::json_sax_t {
 
   [[nodiscard]] std::string_view key() const {
     return path_.empty() ? std::string_view() : path_.back();
-  }
-
-  [[noreturn]] void refuse_number(const std::string& written) const {
-    throw std::invalid_argument(fmt::format("it is damaged: \"{}\" cannot be {}",
-                                            shortened(std::string(key()), 40),
-                                            shortened(written, 40)));
   }
 
   bool open() {

@@ -1,14 +1,15 @@
-// JSON text to a tree, within limits of depth, size and range.
+// JSON text to a tree, within limits of depth and size.
 #pragma once
 
 #include <functional>
+#include <nlohmann/json.hpp>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include "formats/json/json_parts.h"
-
 namespace memwatch::report {
+
+using Json = nlohmann::ordered_json;
 
 // Sees each member of the outermost object and each object within, as soon as it is whole, and may
 // replace it. `path` has the keys that lead to it, with an empty one for each array on the way.

@@ -30,7 +30,7 @@ namespace fs = std::filesystem;
 using report::printable;
 
 constexpr std::string_view kLibraryName = "libmemwatch.so";
-// As shells have them.
+// Exit statuses, as shells have them.
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
 
@@ -54,7 +54,7 @@ fs::path find_library() {
       "{} is neither beside {}/memwatch nor in its prefix", kLibraryName, folder.string())));
 }
 
-// As execvp would. Empty if there is none.
+// Searches as execvp would. Empty if there is none.
 std::string find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) return name;
   const char* path = std::getenv("PATH");
@@ -70,7 +70,8 @@ std::string find_program(const std::string& name) {
   return {};
 }
 
-// First, so that the hooks come before an allocator that the user preloads.
+// The library goes first in LD_PRELOAD, so that the hooks come before an allocator that the user
+// preloads.
 void add_preload(const fs::path& library, bool wanted) {
   std::string entry = library;
   if (wanted && entry.find(':') != std::string::npos) {

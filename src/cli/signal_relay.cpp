@@ -15,7 +15,7 @@
 namespace memwatch::cli {
 namespace {
 
-// As shells have it.
+// Shells add this to the number of a fatal signal.
 constexpr int kSignalBase = 128;
 
 sigset_t only(int number) {
@@ -107,7 +107,7 @@ class GroupSignalProbe {
 }  // namespace
 
 int wait_for(pid_t root, const SignalState& signals) {
-  const GroupSignalProbe bystander(root);
+  const GroupSignalProbe probe(root);
   for (;;) {
     siginfo_t child{};
     while (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid != 0) {
@@ -121,9 +121,9 @@ int wait_for(pid_t root, const SignalState& signals) {
     const int number = received.si_signo;
     if (number == SIGCHLD && waitid(P_PID, root, &child, WSTOPPED | WNOHANG) == 0 &&
         child.si_pid != 0)
-      bystander.stop_with(child.si_status);
-    if (number == SIGCHLD || received.si_pid == bystander.pid()) continue;
-    if (!bystander.also_got(number) || getpgid(root) != getpgrp()) kill(root, number);
+      probe.stop_with(child.si_status);
+    if (number == SIGCHLD || received.si_pid == probe.pid()) continue;
+    if (!probe.also_got(number) || getpgid(root) != getpgrp()) kill(root, number);
   }
 }
 

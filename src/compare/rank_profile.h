@@ -38,7 +38,7 @@ struct RankProfile {
   std::optional<Finding> explanation;  // The diagnosis, kill or warning, as the run printed it.
   std::optional<Space> failed_space;   // A common space, like those below.
   std::map<Space, std::uint64_t> peak_bytes;
-  std::uint64_t peak_rss_bytes = 0;  // 0 for a rank that ended before it was looked at.
+  std::uint64_t peak_rss_bytes = 0;  // 0 for a rank that ended before it was measured.
   bool peak_rss_is_lower_bound = false;
   std::vector<std::pair<const KnownSite*, std::uint64_t>> sites;  // The heaviest, by address.
 

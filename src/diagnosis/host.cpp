@@ -12,7 +12,7 @@ namespace {
 constexpr std::uint64_t kGlibcMargin = 2 * kMiB;
 constexpr std::uint64_t kOtherMargin = 128 * kMiB;
 constexpr std::uint64_t kMappingMargin = 64 * kKiB;  // Rounding, and a stack's guard.
-// A few mappings come and go between the failure and the look at /proc.
+// A few mappings come and go between the failure and the reading of /proc.
 constexpr std::uint64_t kMapCountMargin = 4;
 
 // "840 MiB live heap + 318 MiB kept by malloc + 12.0 MiB stacks and other".

@@ -20,8 +20,9 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void throw_errno() { throw std::system_error(errno, std::generic_category()); }
 
-// Until the descriptor is closed. Unlike flock, this tells apart writers that share an inherited
-// stdout. A holder that never lets go, or a file system with no locks, costs no report.
+// The lock lasts until the descriptor is closed. Unlike flock, this tells apart writers that share
+// an inherited stdout. A holder that never lets go, or a file system with no locks, costs no
+// report.
 void lock(const sys::Descriptor& file) {
   using namespace std::chrono_literals;
   const auto deadline = std::chrono::steady_clock::now() + 5s;
@@ -31,7 +32,8 @@ void lock(const sys::Descriptor& file) {
     std::this_thread::sleep_for(2ms);
 }
 
-// Opening them anew would give a redirected stream a second file position.
+// The descriptor that a path stands for, or -1. Opening it anew would give a redirected stream a
+// second file position.
 int standard_stream(const fs::path& path) {
   return path == "/dev/stdout" ? STDOUT_FILENO : path == "/dev/stderr" ? STDERR_FILENO : -1;
 }

@@ -24,7 +24,8 @@ class OutputFile {
 
   OutputFile(const std::filesystem::path& wanted, Mode mode);
 
-  // For a run's life. False when another live run has the path; this one then has name.PID.json.
+  // Reserves the path for a run's life. False when another live run has the path; this one then has
+  // name.PID.json.
   bool claim(int root_pid);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
@@ -36,7 +37,7 @@ class OutputFile {
   // so that writers never mix. Returns whether it renamed. Throws std::system_error.
   bool write(const report::Document& document) const;
 
-  // For a write that was cut off.
+  // Removes the temporary file of a write that was cut off.
   void discard_draft() const;
 
  private:

@@ -37,7 +37,7 @@ class OutputSet {
   [[nodiscard]] bool are_due(Stage stage) const;
   [[nodiscard]] bool use_stdout() const;
 
-  // Apart, because rendering is timed and may be tried again, and writing is neither.
+  // These two are apart, because rendering is timed and may be tried again, and writing is neither.
   [[nodiscard]] std::vector<Rendered> render(const report::Report& report, Stage stage) const;
   // False if any could not be written.
   bool write(const std::vector<Rendered>& documents);
@@ -48,7 +48,7 @@ class OutputSet {
   // False if nothing was added.
   bool add_rank(std::uint64_t rank);
 
-  // For a write that was cut off.
+  // Removes the temporary files of a write that was cut off.
   void discard_drafts() const;
 
   // Leaves the paths free for another run.

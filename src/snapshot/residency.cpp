@@ -127,7 +127,7 @@ Residency measure_residency(int pid, const LedgerView& view, const Snapshot& sna
   Residency residency;
   const std::string rollup = shares_pages ? read_process_file(pid, "smaps_rollup") : "";
   const Claims claims = measure_blocks(pid, view, snapshot, residency);
-  // Last, so that a process that died meanwhile gives nothing rather than half.
+  // The status is read last, so that a process that died meanwhile gives nothing rather than half.
   residency.parts = reconcile(read_process_file(pid, "status"), view, snapshot, claims);
   residency.share_bytes =
       rollup.empty() ? residency.parts.rss_bytes : kibibytes_after(rollup, "Pss:");
@@ -146,7 +146,7 @@ void Residency::estimate(const LedgerView& view, std::uint64_t rss_bytes,
                          Snapshot& snapshot) const {
   struct Sums {
     double shares = 0;
-    std::uint64_t looked_at = 0;
+    std::uint64_t measured = 0;
     std::uint64_t listed = 0;
     std::uint64_t resident = 0;
     std::uint64_t newer = 0;
@@ -154,7 +154,7 @@ void Residency::estimate(const LedgerView& view, std::uint64_t rss_bytes,
   std::unordered_map<SiteId, Sums> sums;
   for (const auto& [index, block] : blocks) {
     sums[block.site].shares += block.resident_share;
-    ++sums[block.site].looked_at;
+    ++sums[block.site].measured;
   }
   for_each_live_extent(view, [&](const Extent& extent, std::uint64_t live) {
     Sums& sum = sums[extent.site.get()];
@@ -181,10 +181,10 @@ void Residency::estimate(const LedgerView& view, std::uint64_t rss_bytes,
                                                 : figures.unchecked_bytes) +=
         excess(figures.live_bytes, sum.listed);
     // A site's newer blocks are used as its older ones were.
-    if (sum.looked_at == 0) {
+    if (sum.measured == 0) {
       figures.unchecked_bytes += sum.newer;
     } else {
-      figures.resident_bytes += scaled(sum.newer, sum.shares / static_cast<double>(sum.looked_at));
+      figures.resident_bytes += scaled(sum.newer, sum.shares / static_cast<double>(sum.measured));
     }
   }
 }

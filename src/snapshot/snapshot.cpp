@@ -13,14 +13,14 @@ Snapshot take_snapshot(const LedgerView& view) {
   const ledger::Gauges& gauges = view.header().gauges;
   std::array<ledger::SpaceSum, kSpaceCount> spaces{};
   std::vector<Sum> sums;
-  view.for_each<ledger::Counters>([&](const ledger::Counters& row, auto /*tail*/) {
-    const std::size_t space = row.space;
-    const SiteId site = row.site;
+  view.for_each<ledger::Counters>([&](const ledger::Counters& counters, auto /*tail*/) {
+    const std::size_t space = counters.space;
+    const SiteId site = counters.site;
     if (space >= kSpaceCount) return;
     if (site >= sums.size()) sums.resize(site + 1);
     sums[site].space = space;
-    sums[site].figures.add(row, gauges[space]);
-    spaces[space].add(row, gauges[space]);
+    sums[site].figures.add(counters, gauges[space]);
+    spaces[space].add(counters, gauges[space]);
   });
 
   Snapshot snapshot;

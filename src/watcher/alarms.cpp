@@ -28,10 +28,12 @@ End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name
   const bool by_oom = end.kind == End::kOomKill;
   if (!by_oom && end.number == SIGKILL && victim != nullptr && is_short_lived_fork(*victim))
     return end;
-  // Counted apart, so that a test suite's crashes cannot crowd out the kill that matters.
+  // OOM kills and other kills are counted apart, so that a test suite's crashes cannot crowd out
+  // the kill that matters.
   const std::uint64_t ordinal = ++(by_oom ? oom_kills_ : other_kills_);
   const bool is_root = victim != nullptr && victim->pid == processes_.root_pid();
-  // The summary follows a root's crash at once, and a diagnosis has come before an abort.
+  // A crash needs no report of its own if it is the root's, which the summary follows at once, or
+  // if a failure's diagnosis came before it.
   const bool is_explained = end.number != SIGKILL && end.number != SIGBUS && victim != nullptr &&
                             (is_root || victim->has_failed());
   const bool is_due = ordinal <= options_.max_reports || (by_oom && ordinal == 1) || is_root;
@@ -53,18 +55,19 @@ End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name
   return end;
 }
 
-void Alarms::warn(const PressureMonitor::Finding& finding, const std::function<RunState()>& state) {
-  // A diagnosis has said more than a warning about the same limit would.
+void Alarms::warn(const PressureMonitor::Crossings& crossings,
+                  const std::function<RunState()>& state) {
+  // A process that has failed gets no warning of its own limit, since its diagnosis says more.
   const auto has_failed = [&](const WatchedProcess* process) {
-    return process->pid == finding.passed->pid && process->has_failed();
+    return process->pid == crossings.passed->pid && process->has_failed();
   };
-  if (finding.passed && std::ranges::none_of(processes_.running(), has_failed)) {
+  if (crossings.passed && std::ranges::none_of(processes_.running(), has_failed)) {
     const PendingAlarm& warning =
-        alarms_.emplace_back(gather_running(Alarm::kWarning, finding.passed));
+        alarms_.emplace_back(gather_running(Alarm::kWarning, crossings.passed));
     reporter_.print_warning(warning, state(),
-                            [&] { return monitor_.is_critical(*finding.passed); });
-  } else if (finding.nearing) {
-    reporter_.prepare_warning(gather_running(Alarm::kWarning, finding.nearing), state());
+                            [&] { return monitor_.is_critical(*crossings.passed); });
+  } else if (crossings.nearing) {
+    reporter_.prepare_warning(gather_running(Alarm::kWarning, crossings.nearing), state());
   }
 }
 

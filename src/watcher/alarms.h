@@ -23,7 +23,7 @@ class Alarms {
   report::End report_kill(report::WatchedProcess* victim, int pid, const std::string& name,
                           report::End end);
 
-  void warn(const PressureMonitor::Finding& finding,
+  void warn(const PressureMonitor::Crossings& crossings,
             const std::function<report::RunState()>& state);
 
   // The holders of every running process, now.

@@ -22,7 +22,7 @@ using run::kRootHandleDescriptor;
 // Anyone on the machine can connect, so silent callers must not use up the descriptors.
 constexpr std::size_t kMostCallers = 256;
 constexpr std::size_t kMostQueries = 8;
-// How often processes with no pidfd are looked at.
+// How often processes with no pidfd are checked.
 constexpr int kPollMilliseconds = 100;
 
 }  // namespace

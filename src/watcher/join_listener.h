@@ -31,7 +31,7 @@ struct Query {
   sys::Descriptor answer;
 };
 
-// Lives as long as the watcher does. Rings the run's wake_count for each end and each query.
+// Lives as long as the watcher does. Wakes the watcher's loop for each end and each query.
 class JoinListener {
  public:
   JoinListener(run::SharedRun& run, int root_pid, std::shared_ptr<report::LedgerFile> root_ledger);

@@ -20,7 +20,7 @@ void Launches::launched(int pid, std::string program) {
   change(pid, 1);
 }
 
-void Launches::settled(int pid) { change(pid, -1); }
+void Launches::accounted_for(int pid) { change(pid, -1); }
 
 void Launches::change(int pid, int amount) {
   Balance& balance = balances_[pid];
@@ -50,7 +50,7 @@ bool Launches::any_on_its_way() const {
 void Launches::sweep() {
   std::erase_if(balances_, [&](const auto& entry) {
     const auto& [pid, balance] = entry;
-    // A join with no launch came through system or popen, or its launch is about to be heard.
+    // A join with no launch came through system or popen, or its launch is about to arrive.
     if (steady_clock::now() - balance.changed < kTimeToJoin) return false;
     if (balance.open < 0) return true;
     if (!report::has_ended(pid)) return false;

@@ -9,12 +9,12 @@
 
 namespace memwatch::watcher {
 
-// A launch and its join may be heard in either order, so each process has a balance of the two.
+// A launch and its join may arrive in either order, so each process has a balance of the two.
 class Launches {
  public:
   void launched(int pid, std::string program);
   // By a join, or by an exec that failed.
-  void settled(int pid);
+  void accounted_for(int pid);
 
   // The program, if the process is one that has not joined.
   [[nodiscard]] std::optional<std::string> unwatched_program(int pid) const;

@@ -59,7 +59,7 @@ bool ends_in_a_kill(const Limit& limit) {
 
 }  // namespace
 
-PressureMonitor::Finding PressureMonitor::sample(Processes processes) {
+PressureMonitor::Crossings PressureMonitor::sample(Processes processes) {
   sample_processes(processes);
   const Clock::duration began = processor_time();
   std::uint64_t resident_bytes = 0;
@@ -70,7 +70,7 @@ PressureMonitor::Finding PressureMonitor::sample(Processes processes) {
     shared_memory_full_at_ = Clock::now();
   }
 
-  Finding finding;
+  Crossings crossings;
   std::uint64_t distance = UINT64_MAX;
   tightest_.reset();
   headroom_ = UINT64_MAX;
@@ -87,22 +87,22 @@ PressureMonitor::Finding PressureMonitor::sample(Processes processes) {
     const std::uint64_t threshold = threshold_of(limit);
     if (!is_ours || threshold == UINT64_MAX || warned_.contains(limit.kind)) continue;
     distance = std::min(distance, excess(threshold, limit.used_bytes));
-    if (limit.used_bytes >= threshold && !finding.passed) {
-      finding.passed = limit;
+    if (limit.used_bytes >= threshold && !crossings.passed) {
+      crossings.passed = limit;
       warned_.insert(limit.kind);
     } else if (ends_in_a_kill(limit) &&
                limit.share() >= std::max(kHighShare, share_at_nearing_ + kStep)) {
-      finding.nearing = limit;
+      crossings.nearing = limit;
       share_at_nearing_ = limit.share();
     }
   }
   if (tightest_ && (!fullest_ || tightest_->share() > fullest_->share())) fullest_ = tightest_;
   schedule(distance, resident_bytes, processor_time() - began + processes.size() * 10us);
-  return finding;
+  return crossings;
 }
 
 void PressureMonitor::sample_processes(Processes processes) {
-  // Copy-on-write raises no RSS, so a jump in the use of a limit also calls for a close look.
+  // Copy-on-write raises no RSS, so a jump in the use of a limit also calls for measuring.
   const double share = tightest_ ? tightest_->share() : 0;
   const bool use_jumped = share > kHighShare && share > share_when_measured_ + kStep / 2;
   if (use_jumped || share < share_when_measured_) share_when_measured_ = share;
@@ -110,7 +110,7 @@ void PressureMonitor::sample_processes(Processes processes) {
     if (const Footprint now = read_footprint(process->pid); now.rss_bytes != 0)
       process->footprint = now;
     process->peak_rss_bytes = std::max(process->peak_rss_bytes, process->footprint.rss_bytes);
-    // Close looks get 2% of the run's time, or 10% when a kill is near.
+    // Measuring gets 2% of the run's time, or 10% when a kill is near.
     const auto elapsed = Clock::now() - started_;
     const auto allowed = share > kHighShare ? 50ms + elapsed / 10 : 15ms + elapsed / 50;
     if (spent_measuring_ > allowed || !deserves_measuring(*process, use_jumped)) continue;
@@ -189,7 +189,7 @@ void PressureMonitor::schedule(std::uint64_t distance, std::uint64_t resident_by
     highest_resident_ = resident_bytes;
     last_rise_ = now;
   }
-  // A job that sits just under its limit for days is not looked at 500 times a second.
+  // A job that sits just under its limit for days is not sampled 500 times a second.
   const Clock::duration shortest =
       std::max<Clock::duration>(now - last_rise_ < 2s ? 2ms : 20ms, 10 * took);
   const Clock::duration by_headroom =
@@ -200,7 +200,7 @@ void PressureMonitor::schedule(std::uint64_t distance, std::uint64_t resident_by
 
 bool PressureMonitor::is_critical(const Limit& at_warning) {
   return std::ranges::any_of(oom_counters_.sample(), [&](const Limit& now) {
-    return now.name == at_warning.name &&
+    return now.kind == at_warning.kind && now.bytes == at_warning.bytes &&
            now.used_bytes >=
                std::min(0.97, (1 + at_warning.share()) / 2) * static_cast<double>(now.bytes);
   });

@@ -1,4 +1,4 @@
-// Looks at the run's processes and limits, more often as headroom shrinks. It never stops anything.
+// Samples the run's processes and limits, more often as headroom shrinks. It never stops anything.
 #pragma once
 
 #include <chrono>
@@ -21,14 +21,15 @@ class PressureMonitor {
 
   explicit PressureMonitor(const Options& options) : options_(options) {}
 
-  struct Finding {
+  struct Crossings {
     std::optional<report::Limit> passed;   // Once for each kind of limit.
     std::optional<report::Limit> nearing;  // Each time use has risen a step towards a kill.
   };
-  Finding sample(Processes processes);
+  Crossings sample(Processes processes);
   [[nodiscard]] Clock::time_point next_sample() const { return next_sample_; }
 
-  // Whatever it costs: for an alarm, or a process that is about to go.
+  // Reads its page tables and counts, whatever that costs: for an alarm, or a process that is about
+  // to go.
   void measure(report::WatchedProcess& process, bool shares_pages);
 
   // Whether half the headroom that was left at the warning is gone.
@@ -42,7 +43,7 @@ class PressureMonitor {
   [[nodiscard]] const std::optional<report::Limit>& fullest() const { return fullest_; }
   [[nodiscard]] std::uint64_t headroom() const { return headroom_; }
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
-  // The present use, unless it was full a moment ago.
+  // The present use of /dev/shm, unless it was full a moment ago: a victim's files may go with it.
   [[nodiscard]] report::SharedMemoryUse shared_memory() const;
 
  private:
@@ -61,8 +62,8 @@ class PressureMonitor {
   Clock::time_point next_sample_;
   Clock::time_point last_rise_;
   Clock::duration spent_measuring_{};
-  std::optional<report::Limit> tightest_;  // At the latest look.
-  std::optional<report::Limit> fullest_;   // At any look.
+  std::optional<report::Limit> tightest_;  // At the latest sample.
+  std::optional<report::Limit> fullest_;   // At any sample.
   std::uint64_t headroom_ = UINT64_MAX;
   std::uint64_t highest_resident_ = 0;
   double share_when_measured_ = 0;

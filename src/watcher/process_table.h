@@ -1,4 +1,4 @@
-// The processes of a run. Light ones that have ended are folded into totals, to bound memory.
+// The processes of a run. Light ones that have ended are reduced to totals, to bound memory.
 #pragma once
 
 #include <unistd.h>

@@ -30,7 +30,8 @@ bool deserves_summary(const Report& report, const Options& options) {
   return !clean || highest_peak(report.memory) >= options.min_peak;
 }
 
-// Spares a quiet run the cost of symbols. The sum of all peaks is at least the run's.
+// A guess at deserves_summary that spares a quiet run the cost of symbols. The sum of all peaks is
+// at least the run's.
 bool may_deserve_summary(const RunState& run, const Options& options) {
   if (!run.facts.end.is_success() || !run.alarms.empty() || !run.facts.other_processes.empty())
     return true;
@@ -132,7 +133,7 @@ bool Reporter::refresh_file(const RunState& run) {
 
 void Reporter::start_refresh(const RunState& run, const PendingAlarm* warning) {
   stop_refresh();
-  // A warning may be the last word before a kill of the whole cgroup.
+  // A warning may be the last output before a kill of the whole cgroup.
   const Stage stage = warning == nullptr ? Stage::kRoutine : Stage::kUpdate;
   const bool writes_files = outputs_.files.are_due(stage);
   refresh_started_ = steady_clock::now();

@@ -21,7 +21,7 @@ Profile load_baseline(const std::string& path) {
   return Profile(report);
 }
 
-// Only then can the library change the root's status.
+// The library can change the root's status only if the root went through the exit hooks.
 bool root_called_exit(const RunState& run) {
   return std::ranges::any_of(run.processes, [&](const WatchedProcess* process) {
     return process->pid == run.processes[0]->pid && process->ledger->header().exited.load() != 0;
@@ -30,12 +30,14 @@ bool root_called_exit(const RunState& run) {
 
 }  // namespace
 
-RunGate::RunGate(run::SharedRun& page, Outputs& outputs, int root_pid)
-    : page_(page), outputs_(outputs), baseline_path_(run_path(outputs.options.baseline, root_pid)) {
+RunGate::RunGate(run::SharedRun& shared, Outputs& outputs, int root_pid)
+    : shared_(shared),
+      outputs_(outputs),
+      baseline_path_(run_path(outputs.options.baseline, root_pid)) {
   const Options& options = outputs.options;
   if (!options.has_gate()) return;
-  page.gate_exit_code = static_cast<std::uint8_t>(options.exit_code);
-  page.gate.store(GateState::kUndecided);
+  shared.gate_exit_code = static_cast<std::uint8_t>(options.exit_code);
+  shared.gate.store(GateState::kUndecided);
   if (!options.budget_text.empty() && !options.budget) {
     problems_.push_back(fmt::format("MEMWATCH_BUDGET=\"{}\" could not be read",
                                     shortened(std::string(options.budget_text), 60)));
@@ -49,26 +51,26 @@ void RunGate::prepare() {
     if (!baseline_path_.empty()) baseline = load_baseline(baseline_path_);
   } catch (const std::exception& error) {
     problems_.push_back(fmt::format("MEMWATCH_BASELINE: {}", error.what()));
-    // Now, so that nobody waits hours for it.
+    // Said at the start, so that nobody waits hours for a run that must fail.
     outputs_.text.print_to_stderr(
         fmt::format("memwatch: {}; the run will fail\n", printable(problems_.back())));
   }
-  checker_.emplace(outputs_.options, std::move(baseline));
+  builder_.emplace(outputs_.options, std::move(baseline));
   // The rest of the parsed report would count against the job's memory.
   malloc_trim(0);
 }
 
 std::optional<Gate> RunGate::decide(const RunState& run) {
-  if (!checker_) return std::nullopt;
-  Gate gate = checker_->check(run);
+  if (!builder_) return std::nullopt;
+  Gate gate = builder_->check(run);
   gate.unchecked.insert(gate.unchecked.begin(), problems_.begin(), problems_.end());
-  page_.gate.store(gate.passed() ? GateState::kPassed : GateState::kFailed);
+  shared_.gate.store(gate.passed() ? GateState::kPassed : GateState::kFailed);
   if (gate.passed()) return gate;
   const End end = run.facts.end;
   if (!end.is_success() && end.kind != End::kUnknown) {
     gate.notes.push_back(fmt::format("the program's own status stands: {}", end_text(end)));
-  } else if (page_.supervised != 0 || root_called_exit(run)) {
-    gate.exit_code = page_.gate_exit_code;
+  } else if (shared_.supervised != 0 || root_called_exit(run)) {
+    gate.exit_code = shared_.gate_exit_code;
   } else {
     gate.notes.emplace_back(
         "the exit status is unchanged: a preload cannot set that of this program; use `memwatch "

@@ -29,7 +29,7 @@ struct HelperKills {
   std::atomic<std::chrono::nanoseconds> latest;
 };
 
-// Shared, since a background child has children of its own.
+// The count is in shared memory, since a background child has children of its own.
 HelperKills& helper_kills() {
   static HelperKills& kills = make_shared_with_children<HelperKills>();
   return kills;
@@ -57,7 +57,8 @@ pid_t fork_disposable() {
   return 0;
 }
 
-// Its children too, or one could still replace the final report with an older one.
+// Ends a background job's children with it, or one could still replace the final report with an
+// older one.
 void end_group(pid_t leader) {
   kill(-leader, SIGKILL);
   while (waitpid(-leader, nullptr, 0) > 0) {
@@ -84,7 +85,7 @@ void end_after(unsigned seconds) {
 [[noreturn]] void attempt_and_exit(const Prepare& prepare, Detail detail, std::uint64_t headroom) {
   if (detail == Detail::kSourceLines && headroom < kGiB)
     limit_growth(std::max(headroom / 2, 2 * kMiB));
-  // The libraries' last words are not for the program's log.
+  // What libdw prints as it gives up is not for the program's log.
   const int log = dup(STDERR_FILENO);
   point_at_nothing(STDERR_FILENO);
   end_after(kSecondsPerAttempt);
@@ -137,10 +138,10 @@ BackgroundJob::BackgroundJob(const std::function<void(int pipe)>& work) {
   fcntl(pipe_.get(), F_SETFL, O_NONBLOCK);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   child_ = fork_disposable();
-  // On both sides, since either may run first.
+  // Parent and child both set the group, since either may run first.
   if (child_ >= 0) setpgid(child_, 0);
   if (child_ != 0) return;
-  // Whoever reads the result may have stopped reading.
+  // The job has a time limit, since whoever reads its result may have stopped reading.
   end_after(8 * kSecondsPerAttempt);
   try {
     work(writing_end.get());

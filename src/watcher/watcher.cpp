@@ -13,7 +13,8 @@ namespace {
 using namespace report;
 using run::Notice;
 
-// The kernel forgets a status when the parent collects it, so the parent's word is due at once.
+// The kernel forgets a status when the parent collects it, so a parent's notice of it is
+// waited for this long.
 constexpr std::chrono::milliseconds kTimeForParent(200);
 constexpr std::chrono::milliseconds kTimeForFork(100);
 
@@ -43,15 +44,16 @@ Watcher::Watcher(run::SharedRun& run, int root_pid, std::shared_ptr<LedgerFile> 
 
 void Watcher::run() {
   for (;;) {
-    const std::uint32_t rung = run_.wake_count.load();
+    // Read before the turn, so that a wake during it ends the wait at once.
+    const std::uint32_t wakes = run_.wake_count.load();
     take_turn();
     if (is_over_) return;
-    sys::wait_while_equal(run_.wake_count, rung,
+    sys::wait_while_equal(run_.wake_count, wakes,
                           std::max<Clock::duration>(monitor_.next_sample() - Clock::now(), {}));
   }
 }
 
-// A daemon's parent is gone before its child has said hello.
+// A run with no process may not be over: a daemon's parent ends before its child has joined.
 void Watcher::wait_for_forks() {
   const Clock::time_point deadline = Clock::now() + kTimeForFork;
   while (run_.forks_under_way.load() > 0 && Clock::now() < deadline)
@@ -61,18 +63,20 @@ void Watcher::wait_for_forks() {
   apply_changes();
 }
 
-// Whatever a process did before it asked is acted on before it is answered.
+// Whatever a process did before it asked is acted on before it is answered. Tickets are
+// sequentially consistent: reading one shows all that was written before it was taken, and the
+// thread that reads the answer sees the gate's result.
 void Watcher::take_turn() {
   const std::uint32_t notices_ticket = run_.notices_asked.load();
-  std::map<int, End> heard = read_notices();
+  std::map<int, End> reported = read_notices();
   apply_changes();
   const std::vector<Request> requests = take_requests();
   // Children may have come and gone since, and must be known before the root's exit is.
-  heard.merge(read_notices());
+  reported.merge(read_notices());
   apply_changes();
-  settle_ends(std::move(heard));
+  resolve_ends(std::move(reported));
   if (Clock::now() >= monitor_.next_sample() || !requests.empty()) sample();
-  notice_exits(requests);
+  finish_exited(requests);
   if (processes_.is_empty()) wait_for_forks();
   // A child that is still loading would otherwise find no run, and start one of its own.
   is_over_ = processes_.is_empty() && !launches_.any_on_its_way();
@@ -89,52 +93,58 @@ void Watcher::take_turn() {
 
 // Returns the ends that parents have reported, by process id.
 std::map<int, End> Watcher::read_notices() {
-  std::map<int, End> heard;
+  std::map<int, End> reported;
   for (Notice& notice : run_.notices) {
+    // Pairs with the release in SharedRun::post, so the fields are this notice's.
     switch (notice.kind.load(std::memory_order_acquire)) {
       case Notice::kLaunched:
         launches_.launched(notice.pid, std::string(field_text(notice.program)));
         break;
-      case Notice::kWithdrawn: launches_.settled(notice.pid); break;
-      case Notice::kEnded: heard[notice.pid] = End::from_status(notice.status); break;
+      case Notice::kWithdrawn: launches_.accounted_for(notice.pid); break;
+      case Notice::kEnded: reported[notice.pid] = End::from_status(notice.status); break;
       default: continue;
     }
+    // Release, so that the next writer cannot change the fields before they have been read.
     notice.kind.store(Notice::kFree, std::memory_order_release);
   }
-  return heard;
+  return reported;
 }
 
 void Watcher::apply_changes() {
   for (const Change& change : listener_.take_changes()) {
     const ledger::Header& header = change.ledger->header();
     if (!change.end) {
-      // The first ledger is the only one that no exec led to, apart from those of forks.
-      if (std::exchange(root_joined_, true) && header.forked == 0) launches_.settled(header.pid);
+      // A join accounts for a launch, unless it is the root's first or a fork's: no launch was
+      // announced for those.
+      if (std::exchange(root_joined_, true) && header.forked == 0)
+        launches_.accounted_for(header.pid);
       const bool was_launcher = processes_.ranks().is_launcher();
       processes_.join(change);
-      if (processes_.ranks().is_launcher()) follow_ranks(was_launcher);
+      if (processes_.ranks().is_launcher()) add_rank_files(was_launcher);
       outputs_.check_files_of(header);
     } else if (needs_parent(change)) {
-      unsure_ends_.push_back(change);
+      unresolved_ends_.push_back(change);
     } else {
       finish(change);
     }
   }
 }
 
-// The root is static, or made the system call itself, so it did not wait to be looked at.
+// Whether the root exited without the hooks, being static or making the system call itself, and so
+// did not wait to be measured.
 bool Watcher::is_unannounced_exit(const Change& change) const {
   return change.pid == root_pid_ && change.end && change.end->kind == End::kExit &&
          change.ledger->header().exited.load() == 0;
 }
 
+// Whether the end lacks a status or a peak RSS that the parent's wait will supply.
 bool Watcher::needs_parent(const Change& change) const {
   if (change.pid == root_pid_ && run_.supervised == 0) return false;
   return (change.end && change.end->kind == End::kUnknown) ||
          (is_unannounced_exit(change) && processes_.first_header().children_peak_rss.get() == 0);
 }
 
-void Watcher::follow_ranks(bool was_launcher) {
+void Watcher::add_rank_files(bool was_launcher) {
   if (!was_launcher) {
     reporter_.stop_refresh();
     outputs_.files.become_launcher();
@@ -143,18 +153,18 @@ void Watcher::follow_ranks(bool was_launcher) {
     file_is_stale_ |= process->rank && outputs_.files.add_rank(*process->rank);
 }
 
-void Watcher::settle_ends(std::map<int, End> heard) {
-  std::erase_if(unsure_ends_, [&](Change& unsure) {
-    const auto told = heard.extract(unsure.ledger->header().pid);
-    if (told) unsure.end = told.mapped();
+void Watcher::resolve_ends(std::map<int, End> reported) {
+  std::erase_if(unresolved_ends_, [&](Change& change) {
+    const auto status = reported.extract(change.ledger->header().pid);
+    if (status) change.end = status.mapped();
     const bool may_wait =
-        processes_.root_end().kind == End::kRunning && Clock::now() - unsure.time < kTimeForParent;
-    if (!told && may_wait) return false;
-    finish(unsure);
+        processes_.root_end().kind == End::kRunning && Clock::now() - change.time < kTimeForParent;
+    if (!status && may_wait) return false;
+    finish(change);
     return true;
   });
   // A program that could not be watched can still be killed, and that is worth telling.
-  for (const auto& [pid, end] : heard) {
+  for (const auto& [pid, end] : reported) {
     const auto program = launches_.unwatched_program(pid);
     if (program && end.is_alarming() && !processes_.has_had(pid))
       alarms_.report_kill(nullptr, pid, *program, end);
@@ -178,13 +188,14 @@ std::vector<Watcher::Request> Watcher::take_requests() {
   return requests;
 }
 
-// The root's exit counts once it has asked, so that its question is answered in this turn.
-void Watcher::notice_exits(const std::vector<Request>& requests) {
+// An exiting root waits for the summary while it is still alive, so its end is taken from its
+// ledger. So are those of others that have exited.
+void Watcher::finish_exited(const std::vector<Request>& requests) {
   bool root_waits = false;
   for (const Request& request : requests) root_waits |= request.about_exit;
   if (!root_waits) return;
   for (const Change& exit : processes_.exits_in_ledgers()) finish(exit);
-  settle_ends({});
+  resolve_ends({});
 }
 
 void Watcher::finish(const Change& change) {
@@ -208,7 +219,7 @@ void Watcher::finish(const Change& change) {
 }
 
 void Watcher::sample() {
-  const PressureMonitor::Finding finding = monitor_.sample(processes_.running());
+  const PressureMonitor::Crossings crossings = monitor_.sample(processes_.running());
   symbols_.set_headroom(monitor_.headroom());
   launches_.sweep();
   std::vector<int> pids;
@@ -218,7 +229,7 @@ void Watcher::sample() {
     release_streams();
   }
   reporter_.collect_background_work();
-  alarms_.warn(finding, [&] { return state(); });
+  alarms_.warn(crossings, [&] { return state(); });
 }
 
 void Watcher::release_streams() {
@@ -276,7 +287,7 @@ RunState Watcher::state_of(const WatchedProcess& process) {
   facts.end = process.end;
   facts.duration = Clock::now() - process.started;
   facts.peak_rss_bytes = process.peak_rss_bytes;
-  // Only the root waits to be looked at before it goes.
+  // Only the root waits to be measured before it goes.
   facts.peak_rss_is_lower_bound = process.pid != root_pid_ || process.end.kind != End::kExit;
   return {facts, run_.gauges, {&process}, {}};
 }

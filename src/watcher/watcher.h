@@ -1,4 +1,5 @@
-// The watcher's loop: hears the run's processes, and has the other parts act on what they say.
+// The watcher's loop: takes the requests of the run's processes, and has the other parts act on
+// them. docs/design.md gives the reasons for the order of a turn's steps.
 #pragma once
 
 #include <chrono>
@@ -27,6 +28,7 @@ class Watcher {
  private:
   using Clock = std::chrono::steady_clock;
 
+  // A thread that waits for the watcher's answer.
   struct Request {
     std::shared_ptr<report::LedgerFile> ledger;
     std::uint32_t ticket;
@@ -39,10 +41,10 @@ class Watcher {
   void apply_changes();
   [[nodiscard]] bool is_unannounced_exit(const Change& change) const;
   [[nodiscard]] bool needs_parent(const Change& change) const;
-  void follow_ranks(bool was_launcher);
-  void settle_ends(std::map<int, report::End> heard);
+  void add_rank_files(bool was_launcher);
+  void resolve_ends(std::map<int, report::End> reported);
   std::vector<Request> take_requests();
-  void notice_exits(const std::vector<Request>& requests);
+  void finish_exited(const std::vector<Request>& requests);
   void finish(const Change& change);
   void sample();
   void release_streams();
@@ -66,13 +68,13 @@ class Watcher {
 
   report::RunFacts facts_;
   // Ends whose status or peak RSS the kernel did not give, while the parent's wait may still.
-  std::vector<Change> unsure_ends_;
+  std::vector<Change> unresolved_ends_;
   bool root_joined_ = false;
-  bool file_started_ = false;
-  bool file_is_stale_ = false;
-  bool report_requested_ = false;
-  bool summarised_ = false;
-  bool is_over_ = false;
+  bool file_started_ = false;      // An earlier run's files have been replaced.
+  bool file_is_stale_ = false;     // Something has happened that the files should have at once.
+  bool report_requested_ = false;  // By memwatch_print_report.
+  bool summarised_ = false;        // The root has ended, though other processes may run on.
+  bool is_over_ = false;           // No process is left, and none is about to join.
 };
 
 }  // namespace memwatch::watcher

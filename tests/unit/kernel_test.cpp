@@ -1,4 +1,4 @@
-// Finding a cgroup's limits, and who is blamed for an alarm.
+// Finding a cgroup's limits.
 #include <unistd.h>
 
 #include <filesystem>
@@ -6,7 +6,6 @@
 #include <string>
 
 #include "catch.h"
-#include "diagnosis/diagnosis.h"
 #include "kernel/cgroup.h"
 
 namespace memwatch::report {
@@ -77,33 +76,6 @@ TEST_CASE("a version 1 container has only its own cgroup mounted") {
   CHECK(cgroup.oom_kills() == 1U);
   CHECK(!cgroup.limit_reached(kGiB));
   CHECK(tree.locate("4:memory:/docker/ab\n", "/docker/a", type).limits(kGiB).empty());
-}
-
-Holder holder(const char* function, std::uint64_t resident, std::uint64_t unchecked) {
-  Frame frame;
-  frame.function = function;
-  frame.path = "job.cpp";
-  frame.line = 1;
-  Holder made{"job", {}, resident + unchecked};
-  made.site.frames = {std::make_shared<const Frame>(frame)};
-  made.site.figures.resident_bytes = resident;
-  made.site.figures.unchecked_bytes = unchecked;
-  return made;
-}
-
-TEST_CASE("a site is blamed only when its bytes must be in memory") {
-  Alarm alarm;
-  alarm.kind = Alarm::kKill;
-  alarm.limit = Limit{Limit::kCgroup, "the limit", 100 * kMiB, 100 * kMiB};
-  alarm.shares = {{1, "job", 100 * kMiB, 0}};
-  const auto blames_first = [&](std::vector<Holder> holders) {
-    alarm.holders = std::move(holders);
-    return advise(alarm).find("blocks from first") != std::string::npos;
-  };
-  CHECK(blames_first({holder("first", 60 * kMiB, 0), holder("second", 0, 50 * kMiB)}));
-  CHECK(blames_first({holder("first", 0, 90 * kMiB), holder("second", 5 * kMiB, 0)}));
-  CHECK(!blames_first({holder("first", 0, 90 * kMiB), holder("second", 0, 80 * kMiB)}));
-  CHECK(!blames_first({holder("first", 20 * kMiB, 0), holder("second", 10 * kMiB, 0)}));
 }
 
 }  // namespace

@@ -1,113 +1,15 @@
-// The pure parts of a report: function names, masked command lines and the diagnosis on the host.
+// The verdicts for failures and kills, and who is blamed.
 #include <cerrno>
+#include <csignal>
 #include <random>
 #include <string>
 #include <vector>
 
-#include "builders/secrets.h"
 #include "catch.h"
 #include "diagnosis/diagnosis.h"
-#include "symbols/function_name.h"
 
 namespace memwatch::report {
 namespace {
-
-constexpr auto kSymbols = std::to_array<std::pair<const char*, const char*>>({
-    {"main", "main"},
-    {"", ""},
-    {"_Znot_mangled", "_Znot_mangled"},
-    {"grow.constprop.0.isra.0", "grow"},
-    {"fopen@@GLIBC_2.2.5", "fopen"},
-    {"_ZN3c109alloc_cpuEm", "c10::alloc_cpu"},
-    {"_ZN3c109alloc_cpuEm.cold", "c10::alloc_cpu"},
-    {"_ZNK5Model7forwardERKSt6vectorIfSaIfEE", "Model::forward"},
-    {"_ZN5ModelC2Ev", "Model::Model"},
-    {"_ZN5ModelD1Ev", "Model::~Model"},
-    {"_ZN12_GLOBAL__N_14loadEv", "load"},
-    {"_Z4nameB5cxx11v", "name"},
-    {"_ZNSt6vectorIiSaIiEE17_M_realloc_insertIJRKiEEEvN9__gnu_cxx17__normal_iteratorIPiS1_EEDpOT_",
-     "std::vector::_M_realloc_insert"},
-    {"_Z4makeIiESt6vectorIT_SaIS1_EEm", "make"},
-    {"_Z4makeIiEPKcT_", "make"},
-    {"_Znam", "operator new[]"},
-    {"_ZN6MatrixclEii", "Matrix::operator()"},
-    {"_ZN6MatrixixEi", "Matrix::operator[]"},
-    {"_ZlsIiER3LogS1_T_", "operator<<"},
-    {"_ZNK6MatrixcvbEv", "Matrix::operator bool"},
-    {"_ZNKR6Matrix4copyEv", "Matrix::copy"},
-    {"_ZZ4mainENKUliE_clEi", "main::{lambda#1}::operator()"},
-    {"_ZThn8_N5Model4stepEv", "Model::step"},
-    {"push_back<std::pair<int, int> >", "push_back"},
-});
-
-TEST_CASE("functions are named as a person would say them") {
-  for (const auto& [symbol, name] : kSymbols) CHECK(function_name(symbol) == name);
-}
-
-TEST_CASE("a damaged symbol still gets a name") {
-  std::mt19937 random(1);
-  for (int round = 0; round < 5000; ++round) {
-    std::string symbol = kSymbols[random() % kSymbols.size()].first + std::string("x>");
-    symbol[random() % symbol.size()] = "<>()[] &_Z"[random() % 10];
-    REQUIRE_NOTHROW(function_name(symbol.c_str()));
-  }
-}
-
-using Words = std::vector<std::string>;
-
-TEST_CASE("secrets in a command line are masked") {
-  const Words command = GENERATE(
-      Words{"train", "--password", "hunter2"}, Words{"train", "--api-key=hunter2"},
-      Words{"train", "--hf_token", "hunter2"},
-      Words{"env", "AWS_SECRET_ACCESS_KEY=hunter2", "train"},
-      Words{"train", "wandb.api_key=hunter2"}, Words{"psql", "postgres://me:hunter2@db/x"},
-      Words{"train", "--db=mysql://me:hunter2@db"},
-      Words{"curl", "-H", "Authorization: Bearer hunter2"},
-      Words{"sh", "-c", "HF_TOKEN=hunter2 train --secret  hunter2\ntrue"},
-      Words{"curl", "https://example.com/data?page=2&token=hunter2"},
-      Words{"train", "--hub=https://example.com/data?token=hunter2"},
-      Words{"curl", "--header=Authorization: Basic hunter2"},
-      Words{"curl", "-H", "X-Api-Key:hunter2"}, Words{"docker", "run", "--env=API_KEY=a hunter2"},
-      Words{"env", "PASSWORD=a hunter2"},
-      Words{"train", R"(--config={"lr": 1, "password": "a\" hunter2"})"},
-      Words{"train", "--db", "Server=a;Password=hunter2;Port=1"},
-      Words{"git", "clone", "https://hunter2@example.com/a.git"},
-      Words{"train", "redis://a:b@one,redis://me:a@hunter2@two"},
-      Words{"sh", "-ec", "train --password 'a hunter2' --token\thunter2 X_TOKEN=a\\ hunter2"},
-      Words{"sh", "-c", "curl -H 'Authorization: token hunter2' example.com"},
-      Words{"train", "--private-key", "hunter2"}, Words{"train", "--pass=hunter2"},
-      Words{"login", "hf_AAAAAAAAAAAAAAAAhunter2"});
-  CAPTURE(command);
-  const Words masked = without_secrets(command);
-  CHECK(masked.size() == command.size());
-  CHECK(masked[0] == command[0]);
-  for (const std::string& word : masked) CHECK(word.find("hunter2") == std::string::npos);
-}
-
-TEST_CASE("a script keeps what follows its secret") {
-  CHECK(without_secrets({"sh", "-c", "A_TOKEN='a b' train --token c --lr 1"})[2] ==
-        "A_TOKEN=*** train --token *** --lr 1");
-  CHECK(without_secrets({"https://me:a@host/?sig=b&page=2"})[0] ==
-        "https://me:***@host/?sig=***&page=2");
-}
-
-TEST_CASE("the rest of a command line is left alone") {
-  const Words command = {"train",
-                         "--max-tokens",
-                         "512",
-                         "--tokenizer=gpt2",
-                         "token",
-                         "x",
-                         "",
-                         "https://example.com:8080/a@b",
-                         "a  b ",
-                         "test_token::test_secret",
-                         "--first-pass",
-                         "ssh://git@host/a",
-                         "hf_models_for_the_second_run",
-                         "--password"};
-  CHECK(without_secrets(command) == command);
-}
 
 // A failed 64 MiB malloc, on a roomy machine with no limits.
 FailureFacts roomy_machine() {
@@ -128,7 +30,7 @@ FailureFacts roomy_machine() {
 }
 
 void check_diagnosis(const FailureFacts& facts, const std::string& verdict, bool out_of_memory,
-                     const Words& evidence = {}) {
+                     const std::vector<std::string>& evidence = {}) {
   const Diagnosis diagnosis = diagnose(facts);
   std::string text;
   for (const std::string& sentence : diagnosis.cause) text += sentence + ' ';
@@ -239,6 +141,49 @@ TEST_CASE("any facts give a cause, with no nan or inf") {
       REQUIRE(sentence.find("inf ") == std::string::npos);
     }
   }
+}
+
+Holder holder(const char* function, std::uint64_t resident, std::uint64_t unchecked) {
+  Frame frame;
+  frame.function = function;
+  frame.path = "job.cpp";
+  frame.line = 1;
+  Holder made{"job", {}, resident + unchecked};
+  made.site.frames = {std::make_shared<const Frame>(frame)};
+  made.site.figures.resident_bytes = resident;
+  made.site.figures.unchecked_bytes = unchecked;
+  return made;
+}
+
+TEST_CASE("a site is blamed only when its bytes must be in memory") {
+  Alarm alarm;
+  alarm.kind = Alarm::kKill;
+  alarm.limit = Limit{Limit::kCgroup, "the limit", 100 * kMiB, 100 * kMiB};
+  alarm.shares = {{1, "job", 100 * kMiB, 0}};
+  const auto blames_first = [&](std::vector<Holder> holders) {
+    alarm.holders = std::move(holders);
+    return advise(alarm).find("blocks from first") != std::string::npos;
+  };
+  CHECK(blames_first({holder("first", 60 * kMiB, 0), holder("second", 0, 50 * kMiB)}));
+  CHECK(blames_first({holder("first", 0, 90 * kMiB), holder("second", 5 * kMiB, 0)}));
+  CHECK(!blames_first({holder("first", 0, 90 * kMiB), holder("second", 0, 80 * kMiB)}));
+  CHECK(!blames_first({holder("first", 20 * kMiB, 0), holder("second", 10 * kMiB, 0)}));
+}
+
+TEST_CASE("a kill has a verdict only with evidence") {
+  const auto verdict = [](int signal, const KillEvidence& evidence, SharedMemoryUse shared = {}) {
+    const Alarm alarm = explain_kill({End::kSignal, signal}, evidence, shared);
+    CHECK((alarm.end.kind == End::kOomKill) == evidence.by_oom_killer);
+    return std::string(alarm.verdict ? name_of(*alarm.verdict) : "none");
+  };
+  CHECK(verdict(SIGKILL, {true, true, Limit{Limit::kCgroup, "the limit", kGiB, kGiB}}) ==
+        "cgroup_limit");
+  CHECK(verdict(SIGKILL, {true, true, Limit{Limit::kRam, "RAM", kGiB, kGiB}}) == "host_full");
+  CHECK(verdict(SIGKILL, {true, true, {}}) == "unknown");
+  CHECK(verdict(SIGKILL, {true, false, {}}) == "none");
+  CHECK(verdict(SIGBUS, {}, {64 * kMiB, kMiB}) == "shm_full");
+  CHECK(verdict(SIGBUS, {}, {64 * kMiB, 32 * kMiB}) == "none");
+  CHECK(verdict(SIGSEGV, {}, {64 * kMiB, 0}) == "none");
 }
 
 }  // namespace

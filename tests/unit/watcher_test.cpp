@@ -1,0 +1,37 @@
+// The parts of the watcher's loop that need no process.
+#include <algorithm>
+
+#include "catch.h"
+#include "watcher/launches.h"
+#include "watcher/timeline.h"
+
+namespace memwatch::watcher {
+namespace {
+
+TEST_CASE("a long timeline stays short and keeps its spike") {
+  Timeline timeline;
+  for (std::uint64_t step = 0; step < 100'000; ++step) {
+    const std::uint64_t bytes = step == 777 ? kGiB : kMiB;
+    timeline.add({static_cast<double>(step) / 10, {bytes}, 2 * bytes});
+  }
+  CHECK(timeline.points().size() <= 256);
+  const auto highest =
+      std::ranges::max(timeline.points(), {}, &report::TimelinePoint::resident_bytes);
+  CHECK(highest.resident_bytes == 2 * kGiB);
+  CHECK(highest.live_bytes[0] == kGiB);
+}
+
+TEST_CASE("a launch and its join cancel in either order") {
+  Launches launches;
+  launches.launched(1, "first");
+  launches.accounted_for(1);
+  launches.accounted_for(2);
+  launches.launched(2, "second");
+  launches.launched(3, "static");
+  CHECK(!launches.unwatched_program(1));
+  CHECK(!launches.unwatched_program(2));
+  CHECK(launches.unwatched_program(3).value_or("") == "static");
+}
+
+}  // namespace
+}  // namespace memwatch::watcher

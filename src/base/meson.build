@@ -8,3 +8,6 @@ core_sources += files(
   'units.cpp',
   'word_map.cpp',
 )
+
+# Only for the shared library: in a program that has libstdc++, it would replace the real function.
+hook_sources += files('range_check.cpp')

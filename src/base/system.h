@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "base/arch.h"
+#include "arch/machine.h"
 
 #ifndef SYS_pidfd_open
 #define SYS_pidfd_open 434

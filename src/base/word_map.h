@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "base/arch.h"
+#include "arch/machine.h"
 #include "base/hash.h"
 
 namespace memwatch {

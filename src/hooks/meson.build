@@ -6,10 +6,8 @@ hook_sources += files(
   'mappings.cpp',
   'next_allocator.cpp',
   'operator_new.cpp',
-  'range_check.cpp',
   'sandbox.cpp',
   'sanitizer.cpp',
-  'shadowed_variables.cpp',
 )
 if has_cuda
   subdir('cuda')

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <span>
 
-#include "base/arch.h"
+#include "arch/machine.h"
 #include "base/options.h"
 #include "base/rank.h"
 #include "base/space.h"

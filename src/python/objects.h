@@ -6,7 +6,7 @@
 #include <cstring>
 #include <span>
 
-#include "base/arch.h"
+#include "arch/machine.h"
 #include "base/hash.h"
 #include "base/text_buffer.h"
 #include "python/layout.h"

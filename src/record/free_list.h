@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "base/arch.h"
+#include "arch/machine.h"
 
 namespace memwatch::capture {
 

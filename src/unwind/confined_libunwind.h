@@ -10,7 +10,7 @@
 
 #include <libunwind.h>
 
-#include "base/arch.h"
+#include "arch/machine.h"
 #include "unwind/modules.h"
 
 namespace memwatch::capture {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "base/arch.h"
+#include "arch/machine.h"
 
 // Weak, so that the library does not name the loader as a dependency.
 #pragma weak _r_debug

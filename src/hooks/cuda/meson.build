@@ -7,6 +7,7 @@ hook_sources += files(
   'entry_points.cpp',
   'holdings.cpp',
   'pins.cpp',
+  'shadowed_variables.cpp',
   'torch.cpp',
   'virtual_memory.cpp',
 )

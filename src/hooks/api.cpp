@@ -12,7 +12,7 @@ namespace memwatch::hooks {
 namespace {
 
 memwatch_totals totals_of(Space space) {
-  const ledger::Writer& writer = capture::lasting.writer;
+  const ledger::Writer& writer = record::lasting.writer;
   const ledger::Gauge& gauge = writer.header()->gauges[index_of(space)];
   const ledger::Usage usage = run::sum_space(writer, space).usage(gauge).all;
   std::uint64_t failures = 0;
@@ -34,7 +34,7 @@ MEMWATCH_EXPORT memwatch_print_report_function memwatch_print_report;
 MEMWATCH_EXPORT memwatch_mark_function exported_mark asm("memwatch_mark");
 
 int memwatch_read_totals(const char* space_name, memwatch_totals* totals, size_t size) {
-  if (space_name == nullptr || totals == nullptr || !capture::ensure_started()) return 0;
+  if (space_name == nullptr || totals == nullptr || !record::ensure_started()) return 0;
   for (std::size_t index = 0; index < kSpaceCount; ++index) {
     const auto space = static_cast<Space>(index);
     TextBuffer<16> name;
@@ -47,13 +47,13 @@ int memwatch_read_totals(const char* space_name, memwatch_totals* totals, size_t
 }
 
 int memwatch_print_report() {
-  if (!capture::ensure_started()) return 0;
-  capture::request_report();
+  if (!record::ensure_started()) return 0;
+  record::request_report();
   return 1;
 }
 
 int exported_mark(const char* name) {
-  return capture::ensure_started() && capture::mark_phase(name == nullptr ? "" : name) ? 1 : 0;
+  return record::ensure_started() && record::mark_phase(name == nullptr ? "" : name) ? 1 : 0;
 }
 
 }  // extern "C"

@@ -14,8 +14,8 @@
 namespace memwatch::hooks {
 namespace {
 
-using capture::Call;
 using ledger::Request;
+using record::Call;
 using std::size_t;
 
 constinit Next<void*(size_t, size_t)> next_calloc("calloc");
@@ -39,7 +39,7 @@ constinit Next<void*(size_t)> next_pvalloc("pvalloc");
 
 [[gnu::always_inline]] inline void* observe(Call call, void* block, const Request& request) {
   if (block != nullptr) [[likely]] {
-    capture::record_heap_block(call, block, request.size * request.count);
+    record::record_heap_block(call, block, request.size * request.count);
   } else {
     report_null(call, request.size, request.count, request.alignment);
   }
@@ -53,14 +53,14 @@ constinit Next<void*(size_t)> next_pvalloc("pvalloc");
 
 [[gnu::always_inline]] inline void* resize(Call call, void* old, const Request& request) {
   // Once the real call has freed the address, another thread may record a block there.
-  const capture::Block taken =
-      old == nullptr ? capture::Block() : capture::take_block(Space::kHeap, old);
+  const record::Block taken =
+      old == nullptr ? record::Block() : record::take_block(Space::kHeap, old);
   const size_t bytes = request.size * request.count;
   void* block = within_limit(bytes - std::min(bytes, taken.bytes), next_realloc, old, bytes);
   if (block == nullptr && request.bytes() != 0) [[unlikely]] {
-    capture::restore_block(Space::kHeap, old, taken);
+    record::restore_block(Space::kHeap, old, taken);
   } else if (taken) {
-    capture::record_heap_free(taken);
+    record::record_heap_free(taken);
   }
   return observe(call, block, request);
 }
@@ -85,8 +85,8 @@ MEMWATCH_EXPORT void* realloc(void* block, size_t size) noexcept {
 MEMWATCH_EXPORT void* reallocarray(void* block, size_t count, size_t size) noexcept {
   const Call call = MEMWATCH_CALL("reallocarray");
   // An allocator that comes first owns realloc, and glibc's reallocarray reaches it.
-  capture::ensure_started();
-  if (capture::lasting.allocator == ledger::Allocator::kUnseen)
+  record::ensure_started();
+  if (record::lasting.allocator == ledger::Allocator::kUnseen)
     return next_reallocarray(block, count, size);
   const Request request{size, count};
   if (!request.overflows()) return resize(call, block, request);
@@ -99,7 +99,7 @@ MEMWATCH_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) 
   if (error != 0) {
     report_heap_failure(call, {size, 1, alignment}, error);
   } else if (*block != nullptr) {
-    capture::record_heap_block(call, *block, size);
+    record::record_heap_block(call, *block, size);
   }
   return error;
 }
@@ -123,10 +123,10 @@ MEMWATCH_EXPORT void* pvalloc(size_t size) noexcept {
 
 MEMWATCH_RELEASE void free(void* block) noexcept {
   if (block == nullptr) return;
-  if (capture::lasting.loader.contains(__builtin_return_address(0))) [[unlikely]] {
-    capture::note_loader_free(block);
+  if (record::lasting.loader.contains(__builtin_return_address(0))) [[unlikely]] {
+    record::note_loader_free(block);
   }
-  capture::forget_heap_block(block);
+  record::forget_heap_block(block);
   next_free(block);
 }
 

@@ -22,15 +22,15 @@ constinit int unstarted_pid = 0;
 
 // Returns the status to end with. `memwatch run` applies the gate itself.
 int end_process(int status) {
-  capture::end_process(status);
-  const run::Membership& membership = capture::lasting.membership;
-  const bool is_root = membership.is_root() && capture::is_own_process();
+  record::end_process(status);
+  const run::Membership& membership = record::lasting.membership;
+  const bool is_root = membership.is_root() && record::is_own_process();
   const bool is_supervised = membership.page() != nullptr && membership.page()->supervised != 0;
   if ((status & 0xff) != 0 || is_supervised || (!is_root && unstarted_pid != sys::process_id()))
     return status;
   TextBuffer<256> complaint;
-  const auto failure = run::gate_status(membership, capture::lasting.options, complaint);
-  if (!complaint.view().empty()) capture::lasting.output.write(complaint.view());
+  const auto failure = run::gate_status(membership, record::lasting.options, complaint);
+  if (!complaint.view().empty()) record::lasting.output.write(complaint.view());
   return failure.value_or(status);
 }
 
@@ -38,7 +38,7 @@ int end_process(int status) {
 void after_exit_handlers(int status, void* /*unused*/) {
   // glibc's fcloseall is the flush that exit is about to do, and closes no descriptor. Doing it
   // now puts the program's last output before the summary.
-  if (capture::is_own_process() && capture::lasting.membership.is_root()) fcloseall();
+  if (record::is_own_process() && record::lasting.membership.is_root()) fcloseall();
   if (const int last_status = end_process(status); last_status != status) std::exit(last_status);
 }
 
@@ -51,19 +51,19 @@ void after_quick_exit_handlers() {
 // Handlers run last to first, and this comes before the one that runs every destructor.
 [[gnu::constructor]] void on_load(int count, char** arguments) {
   const sys::ErrnoKept errno_kept;
-  const bool started = capture::ensure_started();
-  if (!started && !capture::lasting.options.has_gate()) return;
+  const bool started = record::ensure_started();
+  if (!started && !record::lasting.options.has_gate()) return;
   on_exit(after_exit_handlers, nullptr);
   std::at_quick_exit(after_quick_exit_handlers);
   if (!started) {
     unstarted_pid = sys::process_id();
     return;
   }
-  capture::announce_process({arguments, static_cast<std::size_t>(count)});
-  pthread_atfork([] { capture::lasting.membership.before_fork(); }, nullptr,
+  record::announce_process({arguments, static_cast<std::size_t>(count)});
+  pthread_atfork([] { record::lasting.membership.before_fork(); }, nullptr,
                  [] {
-                   capture::restart_in_child();
-                   capture::lasting.membership.after_fork_in_child();
+                   record::restart_in_child();
+                   record::lasting.membership.after_fork_in_child();
                  });
 }
 

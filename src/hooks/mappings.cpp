@@ -15,8 +15,8 @@
 namespace memwatch::hooks {
 namespace {
 
-using capture::Call;
-using capture::MappingChange;
+using record::Call;
+using record::MappingChange;
 using std::size_t;
 
 constinit Next<void*(void*, size_t, int, int, int, off_t)> next_mmap("mmap");
@@ -27,7 +27,7 @@ constinit Next<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)> 
 
 // An allocator's mappings are the heap, which is counted block by block.
 bool is_counted(Call call) {
-  return capture::ensure_started() && !capture::lasting.next_allocator.contains(call.caller());
+  return record::ensure_started() && !record::lasting.next_allocator.contains(call.caller());
 }
 
 [[gnu::always_inline]] inline void* map(Call call, void* hint, size_t bytes, int protection,
@@ -106,7 +106,7 @@ MEMWATCH_EXPORT void* mremap(void* old, size_t old_bytes, size_t bytes, int flag
 MEMWATCH_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                                    void* (*start)(void*), void* argument) noexcept {
   const Call call = MEMWATCH_CALL("pthread_create");
-  capture::note_thread_started();
+  record::note_thread_started();
   const int error = next_pthread_create(thread, attributes, start, argument);
   if (error == EAGAIN || error == EPERM)
     report_host_failure(call, Space::kMapped, {stack_bytes(attributes)}, error);

@@ -18,8 +18,8 @@ struct MallocFigures {
 
 // Takes malloc's locks, as the call that has just failed did.
 void find_malloc_facts(ledger::InsideFacts& facts) {
-  if (capture::lasting.allocator != ledger::Allocator::kGlibc) return;
-  if (auto* mallinfo2 = capture::find_next("mallinfo2").as<MallocFigures()>()) {
+  if (record::lasting.allocator != ledger::Allocator::kGlibc) return;
+  if (auto* mallinfo2 = unwind::find_next("mallinfo2").as<MallocFigures()>()) {
     const MallocFigures figures = mallinfo2();
     facts.malloc_bytes.set(figures.arena_bytes + figures.mapped_bytes);
   }
@@ -37,11 +37,11 @@ ledger::Error describe(int error) {
 
 }  // namespace
 
-void report_host_failure(capture::Call call, Space space, const ledger::Request& request,
+void report_host_failure(record::Call call, Space space, const ledger::Request& request,
                          int error) {
   // mmap may be called from a signal handler that has interrupted malloc.
-  capture::record_failure(call, space, request, describe(error),
-                          space == Space::kHeap ? find_malloc_facts : nullptr);
+  record::record_failure(call, space, request, describe(error),
+                         space == Space::kHeap ? find_malloc_facts : nullptr);
 }
 
 }  // namespace memwatch::hooks

@@ -32,7 +32,7 @@ class Next<Result(Arguments...)> {
 
  private:
   [[gnu::noinline, gnu::cold]] auto* find() {
-    auto* function = capture::find_next(name_).template as<Result(Arguments...)>();
+    auto* function = unwind::find_next(name_).template as<Result(Arguments...)>();
     function_.store(function, std::memory_order_relaxed);
     return function;
   }
@@ -53,21 +53,20 @@ inline constinit Next<int(void**, std::size_t, std::size_t)> next_posix_memalign
 // These two call the allocator for `bytes`, unless MEMWATCH_LIMIT has no room for them.
 [[gnu::always_inline]] inline void* within_limit(std::uint64_t bytes, auto& next,
                                                  auto... arguments) {
-  return capture::heap_refuses(bytes) ? no_memory() : next(arguments...);
+  return record::heap_refuses(bytes) ? no_memory() : next(arguments...);
 }
 
 [[gnu::always_inline]] inline int aligned_within_limit(void** block, std::size_t alignment,
                                                        std::size_t bytes) {
   const bool is_valid = alignment >= sizeof(void*) && std::has_single_bit(alignment);
-  return capture::heap_refuses(bytes) && is_valid ? ENOMEM
-                                                  : next_posix_memalign(block, alignment, bytes);
+  return record::heap_refuses(bytes) && is_valid ? ENOMEM
+                                                 : next_posix_memalign(block, alignment, bytes);
 }
 
 // `error` is ENOMEM, EINVAL, EAGAIN or EPERM.
-void report_host_failure(capture::Call call, Space space, const ledger::Request& request,
-                         int error);
+void report_host_failure(record::Call call, Space space, const ledger::Request& request, int error);
 
-inline void report_heap_failure(capture::Call call, const ledger::Request& request, int error) {
+inline void report_heap_failure(record::Call call, const ledger::Request& request, int error) {
   report_host_failure(call, Space::kHeap, request, error);
 }
 

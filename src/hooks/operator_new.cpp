@@ -20,11 +20,11 @@
 namespace memwatch::hooks {
 namespace {
 
-using capture::Call;
-using capture::Definition;
+using record::Call;
 using std::align_val_t;
 using std::nothrow_t;
 using std::size_t;
+using unwind::Definition;
 
 constexpr auto kForms = std::to_array<std::string_view>({
     "_Znwm",
@@ -64,27 +64,27 @@ constexpr const void* kThroughMalloc = &routes;
 constexpr std::string_view kRuntimeOnly = "_ZSt15get_new_handlerv";
 
 bool is_cxx_runtime(const link_map& object) {
-  return static_cast<bool>(capture::find_in(object, kRuntimeOnly));
+  return static_cast<bool>(unwind::find_in(object, kRuntimeOnly));
 }
 
-bool is_allocator(const link_map& object) { return &object == capture::find_next("malloc").object; }
+bool is_allocator(const link_map& object) { return &object == unwind::find_next("malloc").object; }
 
 // The runtime's forms call one another, so they must be left to reach a program's replacement.
 bool program_replaces_a_form() {
   return std::ranges::any_of(kForms, [](std::string_view name) {
-    const Definition next = capture::find_next(name);
-    return capture::find_first(name).object != capture::own_object() ||
+    const Definition next = unwind::find_next(name);
+    return unwind::find_first(name).object != unwind::own_object() ||
            (next && !is_cxx_runtime(*next.object) && !is_allocator(*next.object));
   });
 }
 
 [[gnu::cold, gnu::noinline]] const void* decide_route(size_t index) {
-  capture::ensure_started();
+  record::ensure_started();
   // An allocator that comes before the hooks owns `free`, and its blocks must stay its own.
   const bool replaced =
-      capture::lasting.allocator == ledger::Allocator::kUnseen || program_replaces_a_form();
+      record::lasting.allocator == ledger::Allocator::kUnseen || program_replaces_a_form();
   for (size_t form = 0; form < kForms.size(); ++form) {
-    const Definition next = capture::find_next(kForms[form]);
+    const Definition next = unwind::find_next(kForms[form]);
     const bool direct = !next || !replaced || is_allocator(*next.object);
     routes[form].store(direct ? kThroughMalloc : next.address, std::memory_order_relaxed);
   }
@@ -106,21 +106,21 @@ template <class... Extra>
                                         Extra... extra) {
   const bool valid = alignment == 0 || std::has_single_bit(alignment);
   report_heap_failure(call, {size, 1, alignment}, valid ? ENOMEM : EINVAL);
-  Definition real = capture::find_next(form.name);
-  if (!real) real = capture::find_for_caller(form.name, call.caller());
+  Definition real = unwind::find_next(form.name);
+  if (!real) real = unwind::find_for_caller(form.name, call.caller());
   // An allocator's own operator would not come back to malloc, and so would pass the limit by.
-  if (capture::was_refused(Space::kHeap)) {
-    const Definition runtime = capture::find_next(kRuntimeOnly);
-    if (runtime) real = capture::find_in(*runtime.object, form.name);
+  if (record::was_refused(Space::kHeap)) {
+    const Definition runtime = unwind::find_next(kRuntimeOnly);
+    if (runtime) real = unwind::find_in(*runtime.object, form.name);
   }
   if (!real) std::abort();  // Only a program with no C++ runtime at all gets here.
   void* block = call_at<void*>(real.address, size, extra...);
   if (block == nullptr) return nullptr;
 
   // A new-handler made room. The runtime's call of malloc was counted; jemalloc's was not.
-  const capture::Block counted = capture::take_block(Space::kHeap, block);
-  capture::restore_block(Space::kHeap, block, counted);
-  if (!counted) capture::record_heap_block(call, block, size);
+  const record::Block counted = record::take_block(Space::kHeap, block);
+  record::restore_block(Space::kHeap, block, counted);
+  if (!counted) record::record_heap_block(call, block, size);
   return block;
 }
 
@@ -140,7 +140,7 @@ template <class... Extra>
   if (block == nullptr) [[unlikely]] {
     return fail(form, call, size, alignment, extra...);
   }
-  capture::record_heap_block(call, block, size);
+  record::record_heap_block(call, block, size);
   return block;
 }
 
@@ -150,7 +150,7 @@ template <class... Extra>
   if (route != kThroughMalloc) {
     call_at<void>(route, block, extra...);
   } else if (block != nullptr) {
-    capture::forget_heap_block(block);
+    record::forget_heap_block(block);
     next_free(block);
   }
 }

@@ -89,7 +89,7 @@ bool would_kill_a_new_program() {
 
 long install(Code code, const auto& call) {
   // Nothing could be started under the filter.
-  capture::ensure_started();
+  record::ensure_started();
   sys::Filter* filter = sys::note_filter(code);
   const long result = call();
   if (result < 0) {
@@ -97,7 +97,7 @@ long install(Code code, const auto& call) {
     return result;
   }
   if (would_kill_a_new_program()) run::keep_descendants_out();
-  if (capture::ensure_started()) capture::note_sandbox();
+  if (record::ensure_started()) record::note_sandbox();
   return result;
 }
 

@@ -20,7 +20,7 @@ namespace {
 
 // Blanks the library's entries in place. False if there is none.
 bool remove_own_preload(char** environment) {
-  const std::string_view own = base_name(capture::own_object()->l_name);
+  const std::string_view own = base_name(unwind::own_object()->l_name);
   bool removed = false;
   for (std::string_view rest = find_variable(environment, "LD_PRELOAD"); !rest.empty();) {
     const std::string_view entry(rest.data(), std::min(rest.find_first_of(": "), rest.size()));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 
 void Evaluations::find_next() {
   const Layout& layout = *interpreter_.layout;
@@ -50,4 +50,4 @@ std::size_t Evaluations::take_frames_run_by(std::size_t native_index) {
   return count;
 }
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

@@ -8,7 +8,7 @@
 #include "python/interpreter.h"
 #include "unwind/stack_walker.h"
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 
 // From 3.12, the frame that an evaluation keeps on the native stack, outside those that it runs.
 inline bool is_shim(const Layout& layout, Address frame) {
@@ -22,7 +22,7 @@ class Evaluations {
  public:
   // `frames` are innermost first. `frame_bytes` keeps the size of the loop's native frame.
   Evaluations(const Interpreter& interpreter, std::span<const Address> frames, Address activation,
-              const Walk& native, std::size_t& frame_bytes)
+              const unwind::Walk& native, std::size_t& frame_bytes)
       : interpreter_(interpreter),
         frames_(frames),
         activation_(activation),
@@ -41,10 +41,10 @@ class Evaluations {
   const Interpreter& interpreter_;
   std::span<const Address> frames_;
   Address activation_;
-  const Walk& native_;
+  const unwind::Walk& native_;
   std::size_t& frame_bytes_;
   std::size_t next_count_ = 0;
   Address next_mark_ = 0;  // An address in the next evaluation's native frame.
 };
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 
 using ledger::Origin;
 
@@ -36,4 +36,4 @@ bool FunctionRecords::write(const Function& function, ledger::Writer& writer,
   return true;
 }
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

@@ -9,7 +9,7 @@
 #include "ledger/writer.h"
 #include "python/objects.h"
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 
 // One per thread. Both tables are keyed by content, so a reused address cannot mislead them, and
 // lossy: a forgotten function is written again.
@@ -33,4 +33,4 @@ class FunctionRecords {
   std::array<char, ledger::kPageSize - sizeof(ledger::PythonRecord)> text_;
 };
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
-#include "record/process.h"
+#include "base/system.h"
 #include "unwind/loaded_objects.h"
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 
 constinit std::atomic<const Interpreter*> found_interpreter{};
 
@@ -20,7 +20,7 @@ constinit std::array<Interpreter, 64> interpreters{};
 constinit std::atomic<std::size_t> interpreter_count{};
 
 // Enough of the loader's entry to look symbols up, made without touching the loader's list.
-link_map object_of(const Module& module) {
+link_map object_of(const unwind::Module& module) {
   link_map object{};
   object.l_addr = module.bias;
   for (const ElfW(Phdr) & segment : module.segments) {
@@ -32,8 +32,8 @@ link_map object_of(const Module& module) {
 
 // A program that names a library's variable holds the copy that everyone uses.
 Address find_variable(const link_map& object, std::string_view name) {
-  const Definition copy = find_in(*first_object(), name);
-  return reinterpret_cast<Address>(copy ? copy.address : find_in(object, name).address);
+  const unwind::Definition copy = unwind::find_in(*unwind::first_object(), name);
+  return reinterpret_cast<Address>(copy ? copy.address : unwind::find_in(object, name).address);
 }
 
 // 0 for anything but a release of Python 3. Layouts still change between alphas and betas.
@@ -65,13 +65,13 @@ void describe(const link_map& object, std::string_view version, Interpreter& int
   version = version.substr(0, version.find(' '));
   TextWriter(interpreter.version) << version;
   const int minor = minor_version(version);
-  const Definition evaluator = find_in(object, "_PyEval_EvalFrameDefault");
+  const unwind::Definition evaluator = unwind::find_in(object, "_PyEval_EvalFrameDefault");
   interpreter.evaluator = reinterpret_cast<Address>(evaluator.address);
   interpreter.evaluator_bytes = evaluator.size;
   interpreter.code_type = find_variable(object, "PyCode_Type");
-  interpreter.thread_state = find_in(object, "PyGILState_GetThisThreadState").as<void*()>();
+  interpreter.thread_state = unwind::find_in(object, "PyGILState_GetThisThreadState").as<void*()>();
   interpreter.is_finalizing =
-      find_in(object, minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing").as<int()>();
+      unwind::find_in(object, minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing").as<int()>();
   if (interpreter.thread_state != nullptr && interpreter.is_finalizing != nullptr) {
     interpreter.layout = find_layout(object, minor);
   }
@@ -95,14 +95,14 @@ Interpreter::Thread Interpreter::this_thread() const {
   return thread;
 }
 
-void look_for_interpreter(ModuleId module) {
-  if (module == ledger::kNoModule || !lasting.options.python) return;
+void look_for_interpreter(const unwind::Modules& modules, ledger::ModuleId module) {
+  if (module == ledger::kNoModule) return;
   if (examined[module].load(std::memory_order_relaxed) || examined[module].exchange(true)) return;
   const Interpreter* known = found_interpreter.load(std::memory_order_acquire);
-  if (known != nullptr && lasting.code.modules.is_loaded(known->module)) return;
+  if (known != nullptr && modules.is_loaded(known->module)) return;
 
-  const link_map object = object_of(lasting.code.modules.get(module));
-  auto* version = find_in(object, "Py_GetVersion").as<const char*()>();
+  const link_map object = object_of(modules.get(module));
+  auto* version = unwind::find_in(object, "Py_GetVersion").as<const char*()>();
   if (version == nullptr) return;
   const std::size_t index = interpreter_count.fetch_add(1);
   if (index >= interpreters.size()) return;
@@ -114,4 +114,4 @@ void look_for_interpreter(ModuleId module) {
   if (known != nullptr) examined[known->module].store(false);
 }
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

@@ -9,10 +9,10 @@
 #include "python/objects.h"
 #include "unwind/modules.h"
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 
 struct Interpreter {
-  ModuleId module;
+  ledger::ModuleId module;
   std::array<char, 16> version;
   const Layout* layout;  // Null for a version or a build whose layout is unknown.
   Address code_type;
@@ -32,6 +32,6 @@ struct Interpreter {
 extern constinit std::atomic<const Interpreter*> found_interpreter;
 
 // Call with a module that is on the calling thread's stack. Quick after the first time.
-void look_for_interpreter(ModuleId module);
+void look_for_interpreter(const unwind::Modules& modules, ledger::ModuleId module);
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 namespace {
 
 // Each is offsetof or sizeof in that version's headers, or 0 for a field that it lacks. Columns are
@@ -25,4 +25,4 @@ constexpr std::array<Layout, 8> kLayouts = {{
 
 std::span<const Layout> known_layouts() { return kLayouts; }
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

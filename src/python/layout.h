@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 
 struct Layout {
   using Offset = std::uint16_t;
@@ -54,4 +54,4 @@ struct Layout {
 
 std::span<const Layout> known_layouts();
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

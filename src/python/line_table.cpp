@@ -1,6 +1,6 @@
 #include "python/line_table.h"
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 namespace {
 
 // 3.9: pairs of increments, each giving the offset where a line starts and that line.
@@ -61,4 +61,4 @@ std::int64_t line_at(int minor_version, Bytes table, int first_line, std::int64_
   return line_from_locations(table, first_line, offset);
 }
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

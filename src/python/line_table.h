@@ -6,9 +6,9 @@
 
 #include "python/objects.h"
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 
 // `offset` is in bytes, and negative before the first instruction. 0 where there is no line.
 std::int64_t line_at(int minor_version, Bytes table, int first_line, std::int64_t offset);
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

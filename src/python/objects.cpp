@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 namespace {
 
 void write_utf8(TextWriter& out, std::uint32_t character) {
@@ -66,4 +66,4 @@ void String::write(TextWriter& out, char end) const {
   }
 }
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

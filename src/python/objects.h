@@ -11,7 +11,7 @@
 #include "base/text_buffer.h"
 #include "python/layout.h"
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 
 using Address = std::uintptr_t;
 using Bytes = std::span<const std::uint8_t>;
@@ -110,4 +110,4 @@ class Code {
   Address object_;
 };
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

@@ -6,7 +6,7 @@
 #include "python/evaluations.h"
 #include "python/line_table.h"
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 namespace {
 
 using ledger::Origin;
@@ -220,7 +220,7 @@ ledger::Stack PythonStack::import_stack() {
   return {stack_.data(), stack_size_};
 }
 
-ledger::Stack PythonStack::interleave(const Walk& native) {
+ledger::Stack PythonStack::interleave(const unwind::Walk& native) {
   kept_count_ = stack_size_ = 0;
   for (std::size_t index = 0; index < depth_; ++index) frames_[index] = frame_at(depth_ - index);
   Evaluations evaluations(*interpreter_, {frames_.data(), depth_}, activation_, native,
@@ -246,4 +246,4 @@ bool PythonStack::write_functions(ledger::Writer& writer, ledger::Appender& reco
   });
 }
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

@@ -10,7 +10,7 @@
 #include "python/interpreter.h"
 #include "unwind/stack_walker.h"
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 
 // One per thread. It keeps the last allocation's frames, so that only those that changed since are
 // examined. All but refresh() describe the frames of the last refresh(), in the same hook.
@@ -36,7 +36,7 @@ class PythonStack {
   ledger::SiteId& import_site() { return slots_[innermost().import_depth - 1].import_site; }
 
   // Both kinds of frame in call order. Python frames beyond the native walk's end come last.
-  ledger::Stack interleave(const Walk& native);
+  ledger::Stack interleave(const unwind::Walk& native);
 
   // Copies the names of the last stack's functions into the ledger. False when there is no room.
   bool write_functions(ledger::Writer& writer, ledger::Appender& records, Need need);
@@ -99,4 +99,4 @@ class PythonStack {
   FunctionRecords functions_;
 };
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

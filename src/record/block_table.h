@@ -13,7 +13,7 @@
 #include "record/extent_table.h"
 #include "record/sampling.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 struct Block {
   ledger::SiteId site = ledger::kNoSite;
@@ -184,4 +184,4 @@ class BlockTable {
   SparseArray<BigSlot, arch::kAddressBits - 12, 10> big_;
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

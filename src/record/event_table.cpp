@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-namespace memwatch::ledger {
+namespace memwatch::record {
+
+using namespace ledger;
 
 bool EventTable::Entry::deserves_snapshot(std::uint64_t bytes, std::int64_t live,
                                           std::chrono::nanoseconds now) {
@@ -107,4 +109,4 @@ void RetryWatch::Pending::credit(SiteId site) {
   }
 }
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch::record

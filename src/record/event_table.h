@@ -10,14 +10,14 @@
 #include "ledger/layout.h"
 #include "record/tally.h"
 
-namespace memwatch::ledger {
+namespace memwatch::record {
 
 // Lock-free chains. A thread that loses the race to add a key leaves a record with a count of zero.
 class EventTable {
  public:
   class Entry {
    public:
-    [[nodiscard]] EventRecord& record() const { return *record_; }
+    [[nodiscard]] ledger::EventRecord& record() const { return *record_; }
 
     // Whether this occurrence could be diagnosed differently from the last one that was: the
     // first, a much bigger request or heap, or a second later. True for one caller at a time.
@@ -25,19 +25,20 @@ class EventTable {
 
    private:
     friend EventTable;
-    EventRecord* record_;
+    ledger::EventRecord* record_;
     Entry* next_;
     std::atomic<std::int64_t> snapshot_time_;
-    Relaxed<std::uint64_t> snapshot_bytes_;
-    Relaxed<std::int64_t> snapshot_live_;
+    ledger::Relaxed<std::uint64_t> snapshot_bytes_;
+    ledger::Relaxed<std::int64_t> snapshot_live_;
   };
 
   // Counts one occurrence. Null when there is no memory for a new record.
-  Entry* count(Books& books, Appender& records, const EventKey& key, const Error& error,
-               const Request& request);
+  Entry* count(Books& books, ledger::Appender& records, const ledger::EventKey& key,
+               const ledger::Error& error, const ledger::Request& request);
 
  private:
-  Entry* find_or_add(Books& books, Appender& records, const EventKey& key, const Error& error);
+  Entry* find_or_add(Books& books, ledger::Appender& records, const ledger::EventKey& key,
+                     const ledger::Error& error);
 
   std::array<std::atomic<Entry*>, 256> chains_;
 };
@@ -46,21 +47,22 @@ class EventTable {
 class RetryWatch {
  public:
   [[nodiscard]] bool is_active() const { return patience_ != 0; }
-  void note_failure(EventRecord& event, std::uint64_t bytes);
+  void note_failure(ledger::EventRecord& event, std::uint64_t bytes);
   // Whether a success of this size could be a retry from another stack than the failure's.
   [[nodiscard]] bool resembles_failure(Space space, std::uint64_t bytes) const;
-  void note_success(Space space, SiteId site, std::uint64_t bytes);
+  void note_success(Space space, ledger::SiteId site, std::uint64_t bytes);
 
  private:
   struct Pending {
-    EventRecord* event;
+    ledger::EventRecord* event;
     std::uint64_t bytes;
     std::uint64_t failures;
-    std::array<std::uint64_t, EventRecord::kFollowers> followed;  // Of `failures`, by follower.
+    std::array<std::uint64_t, ledger::EventRecord::kFollowers>
+        followed;  // Of `failures`, by follower.
     bool open;
 
     [[nodiscard]] bool resembles(Space space, std::uint64_t success_bytes) const;
-    void credit(SiteId site);
+    void credit(ledger::SiteId site);
   };
 
   std::uint32_t patience_ = 0;  // Successes still to be looked at.
@@ -68,4 +70,4 @@ class RetryWatch {
   std::array<Pending, 4> pending_{};
 };
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch::record

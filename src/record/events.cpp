@@ -6,7 +6,7 @@
 #include "record/process.h"
 #include "record/sites.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 namespace {
 
 using namespace ledger;
@@ -19,7 +19,7 @@ constinit std::atomic<bool> operator_new_has_failed{false};
 
 bool is_repeat(ThreadState& state, Call call) {
   if (!operator_new_has_failed.load(std::memory_order_relaxed)) return false;
-  const Walk walk = state.walker.walk(lasting.code, call.frame, kRepeatDepth);
+  const unwind::Walk walk = state.walker.walk(lasting.code, call.frame, kRepeatDepth);
   return std::ranges::any_of(walk.stack, [](Frame frame) {
     return frame.module() != kNoModule && lasting.code.modules.get(frame.module()).is_memwatch;
   });
@@ -87,4 +87,4 @@ void record_failure(Call call, Space space, const Request& request, const Error&
   record_event({call, space, request, error, find_facts});
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

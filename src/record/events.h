@@ -4,7 +4,7 @@
 #include "record/recorder.h"
 #include "record/thread_state.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 struct Event {
   Call call;
@@ -19,4 +19,4 @@ struct Event {
 // Null when it could not be recorded.
 ledger::EventRecord* record_event(const Event& event);
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

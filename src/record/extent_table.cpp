@@ -1,6 +1,6 @@
 #include "record/extent_table.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 namespace {
 
 using ledger::Extent;
@@ -61,4 +61,4 @@ ExtentId ExtentTable::take() {
   return first;
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -7,7 +7,7 @@
 #include "ledger/layout.h"
 #include "ledger/writer.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 using ExtentId = std::uint32_t;
 inline constexpr ExtentId kNoExtent = 0;
@@ -37,4 +37,4 @@ class ExtentTable {
   ledger::Relaxed<ExtentId> end_{};  // Every id below is in a page of the ledger.
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

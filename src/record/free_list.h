@@ -6,7 +6,7 @@
 
 #include "arch/machine.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 // Node is aligned to a cache line and has a member `std::atomic<Node*> next_free`.
 template <class Node>
@@ -48,4 +48,4 @@ class FreeList {
   std::atomic<std::uint64_t> head_;
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -8,7 +8,7 @@
 #include "record/process.h"
 #include "record/recorder.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 // The thread's own state, if it can be used as it is.
 [[gnu::always_inline]] inline ThreadState* ready_state() {
@@ -36,7 +36,7 @@ namespace memwatch::capture {
 void finish_block(ThreadState& state, const void* hook_frame, const void* address,
                   std::uint64_t bytes);
 void finish_block(ThreadState& state, const void* hook_frame, const void* address,
-                  std::uint64_t bytes, StackMemo::Known likeliest);
+                  std::uint64_t bytes, unwind::StackMemo::Known likeliest);
 void finish_free(ThreadState& state, Block block);
 
 void forget_unusual_block(const void* address);
@@ -61,14 +61,14 @@ void record_heap_free(Block block);
     return record_block(call, Space::kHeap, address, bytes);
   }
   begin_use();
-  StackMemo* memo = state->native_memo;
+  unwind::StackMemo* memo = state->native_memo;
   if (memo == nullptr) [[unlikely]] {
     return finish_block(*state, call.frame, address, bytes);
   }
   // First, so that a miss in the cache overlaps the check of the stack.
   BlockTable::SmallSlot* slot = process.heap_blocks->find_small(address);
   const bool has_slot = slot != nullptr && bytes < BlockTable::kSpan && slot->is_empty();
-  const StackMemo::Known known = memo->find_likeliest(call.frame);
+  const unwind::StackMemo::Known known = memo->find_likeliest(call.frame);
   if (!known || !has_slot ||
       !state->tally.try_count_allocation(heap_gauge(), known.heap_site(), bytes)) [[unlikely]] {
     return finish_block(*state, call.frame, address, bytes, known);
@@ -102,4 +102,4 @@ void record_heap_free(Block block);
   count_small_free(*state, block);
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -2,7 +2,7 @@
 
 #include "ledger/reader.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 namespace {
 
 constinit thread_local bool heap_refused = false;
@@ -18,7 +18,7 @@ Allowance allowance_in(Space space) {
                               : is_device(space)    ? limit.cuda
                                                     : 0;
   if (bytes == 0 || !ensure_started()) return {};
-  const ledger::Books& books = process.books;
+  const Books& books = process.books;
   const ledger::Gauges& gauges =
       books.run_gauges != nullptr ? *books.run_gauges : books.header->gauges;
   std::int64_t used = gauges[index_of(space)].live();
@@ -37,4 +37,4 @@ bool was_refused(Space space) {
   return (space == Space::kHeap || is_device(space)) && latest_refused(space);
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -5,7 +5,7 @@
 
 #include "record/process.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 // A space's limit, and what the whole run holds there.
 struct Allowance {
@@ -30,4 +30,4 @@ Allowance allowance_in(Space space);
 // Whether the calling thread's latest request in that space was refused here.
 bool was_refused(Space space);
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -4,7 +4,7 @@
 
 #include "record/process.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 namespace {
 
 // Adds up neighbouring pieces of one mapping, and counts them as freed together.
@@ -89,4 +89,4 @@ void MappingChange::unmapped(const void* address, std::size_t bytes) const {
   update(address, bytes, kNoExtent, began_);
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

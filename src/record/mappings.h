@@ -6,7 +6,7 @@
 #include "record/range_table.h"
 #include "record/recorder.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 // One system call that changes the address space. Construct it before the call.
 class MappingChange {
@@ -23,4 +23,4 @@ class MappingChange {
   RangeTable::Serial began_;
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -11,7 +11,7 @@
 #include "base/system.h"
 #include "base/units.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 namespace {
 
 using namespace std::chrono_literals;
@@ -80,4 +80,4 @@ OtherThreadsHeld::~OtherThreadsHeld() {
   if (holding.exchange(0) != 0) sys::wake_all(holding);
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -4,7 +4,7 @@
 // they could print more, crash on destroyed objects, or exit with another status.
 #pragma once
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 void note_thread_started();
 
@@ -17,4 +17,4 @@ class OtherThreadsHeld {
   OtherThreadsHeld& operator=(const OtherThreadsHeld&) = delete;
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

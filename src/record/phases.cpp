@@ -9,7 +9,7 @@
 #include "ledger/phase_record.h"
 #include "record/process.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 namespace {
 
 using ledger::OpenPhaseRecord;
@@ -141,4 +141,4 @@ bool mark_phase(std::string_view name) {
   return marked;
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -16,7 +16,7 @@
 #include "unwind/loaded_objects.h"
 #include "unwind/rule_probe.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 constinit Process process{};
 constinit Lasting lasting{};
@@ -26,15 +26,16 @@ namespace {
 using ledger::Allocator;
 
 Allocator identify_allocator() {
-  const link_map* libc = find_first("gnu_get_libc_version").object;
-  const link_map* first = find_first("malloc").object;
-  if (first != own_object()) return Allocator::kUnseen;
-  return find_next("malloc").object == libc ? Allocator::kGlibc : Allocator::kOther;
+  const link_map* libc = unwind::find_first("gnu_get_libc_version").object;
+  const link_map* first = unwind::find_first("malloc").object;
+  if (first != unwind::own_object()) return Allocator::kUnseen;
+  return unwind::find_next("malloc").object == libc ? Allocator::kGlibc : Allocator::kOther;
 }
 
 // It replaces the hooks too, and would blame the program for what a stack walk reads.
 bool valgrind_replaces_malloc() {
-  for (const link_map* object = first_object(); object != nullptr; object = object->l_next) {
+  for (const link_map* object = unwind::first_object(); object != nullptr;
+       object = object->l_next) {
     const std::string_view name = base_name(object->l_name);
     if (name.starts_with("vgpreload_") && !name.starts_with("vgpreload_core")) return true;
   }
@@ -47,11 +48,11 @@ std::uint64_t children_peak_rss() {
   return static_cast<std::uint64_t>(usage.ru_maxrss) * kKiB;
 }
 
-CodeRange module_around(const Definition& definition) {
-  const ModuleId id =
+CodeRange module_around(const unwind::Definition& definition) {
+  const ledger::ModuleId id =
       lasting.code.modules.find(reinterpret_cast<std::uintptr_t>(definition.address));
   if (id == ledger::kNoModule) return {};
-  const Module& module = lasting.code.modules.get(id);
+  const unwind::Module& module = lasting.code.modules.get(id);
   return {module.start, module.end - module.start};
 }
 
@@ -59,9 +60,10 @@ CodeRange module_around(const Definition& definition) {
 void prepare_program() {
   // A set-id program must not obey its caller's variables, and `memwatch` is not watched.
   lasting.switched_off = getauxval(AT_SECURE) != 0 ||
-                         find_in(*first_object(), "memwatch_never_watch") || run::is_kept_out();
+                         unwind::find_in(*unwind::first_object(), "memwatch_never_watch") ||
+                         run::is_kept_out();
   if (lasting.switched_off) return;
-  note_initial_objects();
+  unwind::note_initial_objects();
   lasting.output.remember_stderr();
   lasting.switched_off = valgrind_replaces_malloc();
   if (lasting.switched_off) {
@@ -76,12 +78,16 @@ void prepare_program() {
   lasting.rank = read_rank(environ);
   lasting.allocator = identify_allocator();
   lasting.pid = static_cast<int>(sys::call(SYS_getppid));
-  lasting.loader = module_around(find_first("__tls_get_addr"));
+  lasting.loader = module_around(unwind::find_first("__tls_get_addr"));
   if (lasting.allocator == Allocator::kOther)
-    lasting.next_allocator = module_around(find_next("malloc"));
+    lasting.next_allocator = module_around(unwind::find_next("malloc"));
   lasting.arena.on_new_segment([](std::byte* segment) {
     process.extents.add(reinterpret_cast<std::uintptr_t>(segment), kSegmentBytes, ledger::kNoSite);
   });
+  lasting.code.modules.on_full([] {
+    if (process.epoch.load() != 0) process.books.header->modules_are_full = 1;
+  });
+  if (lasting.options.python) lasting.code.on_new_rule = python::look_for_interpreter;
   sys::call(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
 }
 
@@ -122,7 +128,7 @@ void describe_process(ledger::Header& header, bool forked) {
 
 void enter_run(const sys::Descriptor& ledger_file) {
   run::Membership& membership = lasting.membership;
-  membership.enter(ledger_file.get(), own_object()->l_name, environ);
+  membership.enter(ledger_file.get(), unwind::own_object()->l_name, environ);
   if (!membership.is_root()) return;
   // After an exec, the children of the root's earlier programs belong to the run.
   if (membership.started_run()) lasting.children_peak_rss_at_start = children_peak_rss();
@@ -169,7 +175,7 @@ bool start_process() {
     if (!forked) lasting.output.write("memwatch: no memory for its tables; not watching\n");
     return false;
   }
-  prepare_probes();
+  unwind::prepare_probes();
   if (lasting.allocator != Allocator::kGlibc) process.heap_blocks->allow_close_blocks();
   if (lasting.options.sample != 0 && process.heap_blocks->expect_few_blocks(lasting.arena))
     process.books.sample_bytes = lasting.options.sample;
@@ -192,7 +198,7 @@ bool start_process() {
 
 void announce_process(std::span<const char* const> arguments) {
   if (lasting.membership.started_run()) {
-    run::export_run(lasting.membership.variable(), own_object()->l_name,
+    run::export_run(lasting.membership.variable(), unwind::own_object()->l_name,
                     const_cast<const char**>(arguments.data()) + arguments.size() + 1);
   }
   // Only the root's command is reported, unless each process has a summary.
@@ -274,4 +280,4 @@ run::FallbackContext fallback_context() {
   return {lasting.writer, lasting.options, lasting.output, lasting.membership.trouble()};
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -18,13 +18,13 @@
 #include "run/membership.h"
 #include "unwind/stack_walker.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 // Made anew for each ledger.
 struct Tables {
   std::array<std::atomic<bool>, ledger::kModuleLimit> module_in_ledger;
-  ledger::SiteTable sites;
-  ledger::EventTable events;
+  SiteTable sites;
+  EventTable events;
 };
 
 // Zero in a forked child, however it was forked: the kernel wipes this page.
@@ -37,7 +37,7 @@ struct alignas(arch::kPageSize) Process {
   Arena* arena;
   BlockTable* heap_blocks;
   Tables* tables;
-  ledger::Books books;
+  Books books;
 
   alignas(arch::kCacheLine) ExtentTable extents;
   RangeTable mappings;
@@ -70,7 +70,7 @@ struct Lasting {
   run::FallbackOutput output;
   ledger::Writer writer;
   Arena arena;
-  CodeMap code;
+  unwind::CodeMap code;
 };
 
 [[gnu::visibility("hidden")]] extern constinit Process process;
@@ -109,4 +109,4 @@ void request_report();
 
 run::FallbackContext fallback_context();
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

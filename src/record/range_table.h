@@ -10,7 +10,7 @@
 #include "base/arena.h"
 #include "record/extent_table.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 // The table is updated after the system call, when another thread may already have mapped and
 // recorded the same pages. So each mapping has a serial number, and an update leaves alone whatever
@@ -98,4 +98,4 @@ class RangeTable {
   Node root_{};
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

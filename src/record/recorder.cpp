@@ -5,7 +5,7 @@
 #include "record/process.h"
 #include "record/sites.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 namespace {
 
 using namespace ledger;
@@ -141,7 +141,7 @@ void finish_block(ThreadState& state, const void* hook_frame, const void* addres
 }
 
 void finish_block(ThreadState& state, const void* hook_frame, const void* address,
-                  std::uint64_t bytes, StackMemo::Known likeliest) {
+                  std::uint64_t bytes, unwind::StackMemo::Known likeliest) {
   const Block block{heap_site(state, hook_frame, bytes, likeliest), bytes};
   count_block(state, Space::kHeap, *process.heap_blocks, address, block);
   end_use(state);
@@ -165,4 +165,4 @@ void record_heap_free(Block block) {
   }
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

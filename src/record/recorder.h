@@ -6,7 +6,7 @@
 #include "record/block_table.h"
 #include "record/event_table.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 // One call of a hook. `frame` is its __builtin_frame_address(0), where the stack walk starts.
 struct Call {
@@ -42,4 +42,4 @@ Block take_block(Space space, const void* address);
 // Undoes a take, when the block was not freed after all.
 void restore_block(Space space, const void* address, Block block);
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -8,7 +8,7 @@
 
 #include "base/hash.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 // One per thread. Its small blocks are laid end to end in windows of `interval` bytes, and each
 // window has a point at a random place. The point is drawn whatever the blocks are, so a block
@@ -89,4 +89,4 @@ class SampledPages {
   std::array<std::atomic<std::uint8_t>, kCounters> counts_;
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -4,7 +4,10 @@
 
 #include "base/hash.h"
 
-namespace memwatch::ledger {
+namespace memwatch::record {
+
+using namespace ledger;
+
 namespace {
 
 constexpr std::uint64_t kFirstInterval = 64 * kKiB;
@@ -58,4 +61,4 @@ void TailSampler::restart(std::uint64_t interval) {
   countdown_ = interval / 2 + (random_ >> 16) % interval;
 }
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch::record

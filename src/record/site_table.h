@@ -7,16 +7,16 @@
 #include "ledger/layout.h"
 #include "record/tally.h"
 
-namespace memwatch::ledger {
+namespace memwatch::record {
 
-std::uint64_t hash_of(Stack stack);
+std::uint64_t hash_of(ledger::Stack stack);
 
 // A stack is known by a 64-bit hash, so that finding it reads no frames. Two threads that add one
 // stack at once may both write a record; the loser's gets no rows, so readers pass over it.
 class SiteTable {
  public:
   // So many stacks get a site on sight. Later ones must be admitted from the long tail.
-  static constexpr SiteId kFreeSites = 20'000;
+  static constexpr ledger::SiteId kFreeSites = 20'000;
 
   struct Key {
     // `python_hash` is that of the Python frames, or 0.
@@ -26,10 +26,13 @@ class SiteTable {
     std::uint64_t hash;
   };
 
-  [[nodiscard]] SiteId find(Key key) const { return static_cast<SiteId>(sites_.find(key.hash)); }
+  [[nodiscard]] ledger::SiteId find(Key key) const {
+    return static_cast<ledger::SiteId>(sites_.find(key.hash));
+  }
 
   // kNoSite when the table or the memory has run out.
-  SiteId add(Books& books, Appender& records, Key key, Stack stack, Need need);
+  ledger::SiteId add(Books& books, ledger::Appender& records, Key key, ledger::Stack stack,
+                     Need need);
 
   [[nodiscard]] bool admits_on_sight() const { return added_.get() < kFreeSites; }
 
@@ -39,7 +42,7 @@ class SiteTable {
 
  private:
   WordMap sites_;
-  Relaxed<SiteId> added_;
+  ledger::Relaxed<ledger::SiteId> added_;
 };
 
 // Picks long-tail allocations by bytes, so that a stack's chance follows its weight. One per
@@ -62,4 +65,4 @@ class TailSampler {
   std::uint64_t random_ = 0;
 };
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch::record

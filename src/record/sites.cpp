@@ -6,7 +6,7 @@
 #include "ledger/python_record.h"
 #include "record/process.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 namespace {
 
 using namespace ledger;
@@ -20,7 +20,7 @@ constexpr std::uint32_t kWalksBeforeMemo = 256;
 bool write_module(ThreadState& state, ModuleId id, Need need) {
   std::atomic<bool>& written = process.tables->module_in_ledger[id];
   if (id == kNoModule || written.load(std::memory_order_acquire)) return true;
-  const Module& module = lasting.code.modules.get(id);
+  const unwind::Module& module = lasting.code.modules.get(id);
   auto* record = state.records.append<ModuleRecord>(lasting.writer, need, module.path().size() + 1);
   if (record == nullptr) return false;
   record->id = id;
@@ -106,7 +106,7 @@ class CurrentStack {
  public:
   // `known` is what the memo has for it.
   [[gnu::always_inline]] CurrentStack(ThreadState& state, const void* hook_frame,
-                                      PythonStack* python, StackMemo::Known known)
+                                      PythonStack* python, unwind::StackMemo::Known known)
       : state_(state), hook_frame_(hook_frame), python_(python), known_(known) {
     if (known_) {
       native_hash_ = state.memo->hash_of(known_);
@@ -117,9 +117,10 @@ class CurrentStack {
     if (state.memo != nullptr) {
       known_ = state.memo->remember(hook_frame, hint_of(python), walk_.reads, native_hash_);
     } else if (++state.walks % kWalksBeforeMemo == 0) {
-      state.memo = process.arena->make<StackMemo>();
+      state.memo = process.arena->make<unwind::StackMemo>();
       if (state.python == nullptr) state.native_memo = state.memo;
-      if (state.memo != nullptr) state.walker.take(process.arena->make<StackWalker::Aids>());
+      if (state.memo != nullptr)
+        state.walker.take(process.arena->make<unwind::StackWalker::Aids>());
     }
   }
 
@@ -127,9 +128,11 @@ class CurrentStack {
     return python == nullptr ? 0 : python->position();
   }
 
-  [[gnu::always_inline]] static StackMemo::Known look_up(ThreadState& state, const void* frame,
-                                                         const PythonStack* python) {
-    return state.memo == nullptr ? StackMemo::Known() : state.memo->find(frame, hint_of(python));
+  [[gnu::always_inline]] static unwind::StackMemo::Known look_up(ThreadState& state,
+                                                                 const void* frame,
+                                                                 const PythonStack* python) {
+    return state.memo == nullptr ? unwind::StackMemo::Known()
+                                 : state.memo->find(frame, hint_of(python));
   }
 
   // admits() is asked only about a stack that has no site.
@@ -154,9 +157,9 @@ class CurrentStack {
   ThreadState& state_;
   const void* hook_frame_;
   PythonStack* python_;
-  StackMemo::Known known_;
+  unwind::StackMemo::Known known_;
   std::uint64_t native_hash_ = 0;
-  Walk walk_{};
+  unwind::Walk walk_{};
 };
 
 [[gnu::always_inline]] inline SiteId admitted_site(CurrentStack stack, ThreadState& state,
@@ -180,13 +183,14 @@ SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes
   if (python != nullptr && python->is_importing() && !is_large(bytes)) {
     return import_site(state, *python);
   }
-  StackMemo::Known known = CurrentStack::look_up(state, hook_frame, python);
+  unwind::StackMemo::Known known = CurrentStack::look_up(state, hook_frame, python);
   return admitted_site({state, hook_frame, python, known}, state, bytes);
 }
 
 SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes,
-                 StackMemo::Known likeliest) {
-  const StackMemo::Known known = likeliest ? likeliest : state.memo->find_unlikely(hook_frame);
+                 unwind::StackMemo::Known likeliest) {
+  const unwind::StackMemo::Known known =
+      likeliest ? likeliest : state.memo->find_unlikely(hook_frame);
   if (known && known.heap_site() != kNoSite) return known.heap_site();
   if (python::found_interpreter.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
     return heap_site(state, hook_frame, bytes);
@@ -194,4 +198,4 @@ SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes
   return admitted_site({state, hook_frame, nullptr, known}, state, bytes);
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

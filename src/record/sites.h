@@ -6,7 +6,7 @@
 #include "ledger/layout.h"
 #include "record/thread_state.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 // The stack's own site, added if need be. The space's long-tail site when there is no room.
 ledger::SiteId exact_site(ThreadState& state, const void* hook_frame, Space space,
@@ -18,6 +18,6 @@ ledger::SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64
 
 // The same, for a caller that has had `likeliest` from the state's native memo.
 ledger::SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes,
-                         StackMemo::Known likeliest);
+                         unwind::StackMemo::Known likeliest);
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -1,6 +1,8 @@
 #include "record/tally.h"
 
-namespace memwatch::ledger {
+namespace memwatch::record {
+
+using namespace ledger;
 
 void Tally::flush(Books& books) {
   if (batch_ == 0) return;
@@ -49,4 +51,4 @@ void Tally::move_shared_gauges(Books& books, Space space, bool large, std::int64
   run.raise_peak(run.live());
 }
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch::record

@@ -8,17 +8,17 @@
 #include "ledger/layout.h"
 #include "ledger/writer.h"
 
-namespace memwatch::ledger {
+namespace memwatch::record {
 
 // What the tallies of one process share.
 struct Books {
-  Writer* writer;
+  ledger::Writer* writer;
   Arena* arena;
-  Header* header;
-  Gauges* run_gauges;  // Null outside a run.
+  ledger::Header* header;
+  ledger::Gauges* run_gauges;  // Null outside a run.
   // A smaller heap block is a sample that stands for this many bytes. 0 when none is.
   std::uint64_t sample_bytes;
-  Relaxed<std::int32_t> thread_count;
+  ledger::Relaxed<std::int32_t> thread_count;
 
   [[nodiscard]] bool is_sample(Space space, std::uint64_t bytes) const {
     return bytes < sample_bytes && space == Space::kHeap;
@@ -35,20 +35,20 @@ class Tally {
   static constexpr std::int64_t kPeakErrorPerThread = kBatchBytes + kPeakStep;
 
   // Null when there is no memory for a new row.
-  [[gnu::always_inline]] Counters* row_for(Books& books, Space space, SiteId site,
-                                           std::uint64_t bytes) {
-    Counters* row = find_row(key_of(books, space, site, bytes));
+  [[gnu::always_inline]] ledger::Counters* row_for(Books& books, Space space, ledger::SiteId site,
+                                                   std::uint64_t bytes) {
+    ledger::Counters* row = find_row(key_of(books, space, site, bytes));
     return row != nullptr ? row : add_row(books, space, site, bytes);
   }
 
-  [[gnu::always_inline]] void count_allocation(Books& books, Counters& row, Space space,
+  [[gnu::always_inline]] void count_allocation(Books& books, ledger::Counters& row, Space space,
                                                std::uint64_t bytes) {
     const Weight weight = weight_of(books, space, bytes);
     add_to_row(row, books.header->gauges[index_of(space)], weight, bytes);
     move_gauge(books, space, is_large(bytes), static_cast<std::int64_t>(weight.bytes));
   }
 
-  [[gnu::always_inline]] void count_free(Books& books, Counters& row, Space space,
+  [[gnu::always_inline]] void count_free(Books& books, ledger::Counters& row, Space space,
                                          std::uint64_t bytes) {
     const Weight weight = weight_of(books, space, bytes);
     count_release(books, row, space, weight.bytes, is_large(bytes));
@@ -57,9 +57,9 @@ class Tally {
 
   // For a small heap block that is no sample. They call nothing, and so keep the hooks lean: when
   // more than this thread's own counts must change, they change nothing and return false.
-  [[gnu::always_inline]] bool try_count_allocation(const Gauge& heap, SiteId site,
+  [[gnu::always_inline]] bool try_count_allocation(const ledger::Gauge& heap, ledger::SiteId site,
                                                    std::uint64_t bytes) {
-    Counters* row = find_row(site);
+    ledger::Counters* row = find_row(site);
     const std::int64_t batch = batch_ + static_cast<std::int64_t>(bytes);
     if (row == nullptr || batch > kBatchBytes) [[unlikely]] {
       return false;
@@ -69,8 +69,9 @@ class Tally {
     return true;
   }
 
-  [[gnu::always_inline]] bool try_count_free(const Gauge& heap, SiteId site, std::uint64_t bytes) {
-    Counters* row = find_row(site);
+  [[gnu::always_inline]] bool try_count_free(const ledger::Gauge& heap, ledger::SiteId site,
+                                             std::uint64_t bytes) {
+    ledger::Counters* row = find_row(site);
     const std::int64_t batch = batch_ - static_cast<std::int64_t>(bytes);
     if (row == nullptr || batch < -kBatchBytes || level_of(heap, Space::kHeap).tops(heap))
         [[unlikely]] {
@@ -83,10 +84,10 @@ class Tally {
   }
 
   // Bytes that go without ending a block, as in a partial unmap. `large` is the row's.
-  [[gnu::always_inline]] void count_release(Books& books, Counters& row, Space space,
+  [[gnu::always_inline]] void count_release(Books& books, ledger::Counters& row, Space space,
                                             std::uint64_t bytes, bool large) {
     // Live bytes are highest just before a free, so only frees look for a new peak.
-    Gauge& gauge = books.header->gauges[index_of(space)];
+    ledger::Gauge& gauge = books.header->gauges[index_of(space)];
     if (const Level level = level_of(gauge, space); level.tops(gauge)) {
       raise_peaks(books, gauge, level, is_batched(space, large));
     }
@@ -100,8 +101,8 @@ class Tally {
   [[nodiscard]] std::int64_t batch() const { return batch_; }
 
  private:
-  static constexpr std::size_t kRowsPerPage = kPageSize / sizeof(void*);
-  using RowPage = std::array<Counters*, kRowsPerPage>;
+  static constexpr std::size_t kRowsPerPage = ledger::kPageSize / sizeof(void*);
+  using RowPage = std::array<ledger::Counters*, kRowsPerPage>;
 
   struct Weight {
     std::uint64_t bytes;
@@ -113,12 +114,12 @@ class Tally {
     std::int64_t small;
     std::int64_t all;
 
-    [[nodiscard, gnu::always_inline]] bool tops(const Gauge& gauge) const {
+    [[nodiscard, gnu::always_inline]] bool tops(const ledger::Gauge& gauge) const {
       return ((gauge.small_peak.get() - small) | (gauge.phase_peak.get() - all)) < 0;
     }
   };
 
-  [[nodiscard, gnu::always_inline]] Level level_of(const Gauge& gauge, Space space) const {
+  [[nodiscard, gnu::always_inline]] Level level_of(const ledger::Gauge& gauge, Space space) const {
     const std::int64_t small = gauge.small_live.get() + (space == Space::kHeap ? batch_ : 0);
     return {small, small + gauge.large_live.get()};
   }
@@ -126,23 +127,25 @@ class Tally {
   // A block is sampled with a chance of its size over sample_bytes, so it counts for the inverse.
   static Weight weight_of(const Books& books, Space space, std::uint64_t bytes) {
     if (!books.is_sample(space, bytes)) return {bytes, 1};
-    return {books.sample_bytes, (books.sample_bytes * Counters::kCountUnits + bytes / 2) / bytes};
+    return {books.sample_bytes,
+            (books.sample_bytes * ledger::Counters::kCountUnits + bytes / 2) / bytes};
   }
 
   // Rows for large blocks and for samples are rare, so they come after all the others.
-  static constexpr std::size_t kKeyLimit = std::size_t{4} * kSiteLimit;
-  static std::size_t key_of(const Books& books, Space space, SiteId site, std::uint64_t bytes) {
-    return site + (is_large(bytes) ? kSiteLimit : 0) +
-           (books.is_sample(space, bytes) ? 2 * kSiteLimit : 0);
+  static constexpr std::size_t kKeyLimit = std::size_t{4} * ledger::kSiteLimit;
+  static std::size_t key_of(const Books& books, Space space, ledger::SiteId site,
+                            std::uint64_t bytes) {
+    return site + (is_large(bytes) ? ledger::kSiteLimit : 0) +
+           (books.is_sample(space, bytes) ? 2 * ledger::kSiteLimit : 0);
   }
 
-  [[nodiscard, gnu::always_inline]] Counters* find_row(std::size_t key) const {
+  [[nodiscard, gnu::always_inline]] ledger::Counters* find_row(std::size_t key) const {
     const RowPage* page = pages_[key / kRowsPerPage];
     return page == nullptr ? nullptr : (*page)[key % kRowsPerPage];
   }
 
-  [[gnu::always_inline]] static void add_to_row(Counters& row, const Gauge& gauge, Weight weight,
-                                                std::uint64_t bytes) {
+  [[gnu::always_inline]] static void add_to_row(ledger::Counters& row, const ledger::Gauge& gauge,
+                                                Weight weight, std::uint64_t bytes) {
     save_peak_figure(row, gauge);
     row.allocated_bytes.add_as_owner(weight.bytes);
     row.allocations.add_as_owner(weight.count);
@@ -151,7 +154,8 @@ class Tally {
     }
   }
 
-  [[gnu::always_inline]] static void take_from_row(Counters& row, const Gauge& gauge,
+  [[gnu::always_inline]] static void take_from_row(ledger::Counters& row,
+                                                   const ledger::Gauge& gauge,
                                                    std::uint64_t bytes) {
     save_peak_figure(row, gauge);
     row.freed_bytes.add_as_owner(bytes);
@@ -159,7 +163,8 @@ class Tally {
 
   static bool is_batched(Space space, bool large) { return space == Space::kHeap && !large; }
 
-  [[gnu::always_inline]] static void save_peak_figure(Counters& row, const Gauge& gauge) {
+  [[gnu::always_inline]] static void save_peak_figure(ledger::Counters& row,
+                                                      const ledger::Gauge& gauge) {
     const std::int64_t peak = gauge.peak.get();
     if (row.stamp.get() == peak) [[likely]] {
       return;
@@ -180,13 +185,13 @@ class Tally {
     }
   }
 
-  Counters* add_row(Books& books, Space space, SiteId site, std::uint64_t bytes);
-  static void raise_peaks(const Books& books, Gauge& gauge, Level level, bool may_skip);
+  ledger::Counters* add_row(Books& books, Space space, ledger::SiteId site, std::uint64_t bytes);
+  static void raise_peaks(const Books& books, ledger::Gauge& gauge, Level level, bool may_skip);
   static void move_shared_gauges(Books& books, Space space, bool large, std::int64_t change);
 
   std::int64_t batch_ = 0;
-  Appender rows_;
+  ledger::Appender rows_;
   std::array<RowPage*, kKeyLimit / kRowsPerPage> pages_{};
 };
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch::record

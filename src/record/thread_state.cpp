@@ -4,7 +4,7 @@
 
 #include "record/process.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 constinit thread_local ThreadSlot thread_slot{};
 
@@ -104,4 +104,4 @@ void flush_own_batch() {
   if (const Lease state(Lease::Purpose::kFree); state) state->tally.flush(process.books);
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -12,23 +12,23 @@
 #include "unwind/stack_memo.h"
 #include "unwind/stack_walker.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 // Used by one hook at a time. A thread that ends hands it on, counts and all.
 struct alignas(arch::kCacheLine) ThreadState {
   std::uint32_t epoch;
   std::uint32_t walks;
-  std::uint64_t plain_below;  // Smaller allocations need nothing but counting.
-  StackMemo* native_memo;     // The memo, unless the process has Python frames to tell apart.
-  StackMemo* memo;            // Null until the thread has shown that it allocates often.
-  ledger::TailSampler tail_sampler;
-  ledger::Tally tally;
+  std::uint64_t plain_below;       // Smaller allocations need nothing but counting.
+  unwind::StackMemo* native_memo;  // The memo, unless the process has Python frames to tell apart.
+  unwind::StackMemo* memo;         // Null until the thread has shown that it allocates often.
+  TailSampler tail_sampler;
+  Tally tally;
   ledger::Appender records;
-  ledger::RetryWatch retries;
+  RetryWatch retries;
   std::atomic<ThreadState*> next_free;
   const python::Interpreter* noted_interpreter;  // The one that this state has put in the ledger.
   python::PythonStack* python;
-  StackWalker walker;
+  unwind::StackWalker walker;
 };
 
 struct ThreadSlot {
@@ -68,4 +68,4 @@ class Lease {
 // Adds the calling thread's batch to the gauges.
 void flush_own_batch();
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 namespace {
 
 struct Confinement {
@@ -96,4 +96,4 @@ void confined_pthread_rwlock_wrlock() { leave(); }
 
 }  // extern "C"
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

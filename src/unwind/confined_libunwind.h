@@ -13,7 +13,7 @@
 #include "arch/machine.h"
 #include "unwind/modules.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
 struct Registers {
   std::uintptr_t instruction;
@@ -33,4 +33,4 @@ class FrameDescription {
   unw_cursor_t cursor_;
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

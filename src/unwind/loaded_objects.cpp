@@ -10,7 +10,7 @@
 // Weak, so that the library does not name the loader as a dependency.
 #pragma weak _r_debug
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 namespace {
 
 constinit const link_map* last_initial_object = nullptr;
@@ -265,4 +265,4 @@ const link_map* object_below(std::uintptr_t address) {
   return nearest;
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

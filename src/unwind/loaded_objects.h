@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
 const link_map* first_object();
 const link_map* own_object();
@@ -62,4 +62,4 @@ bool unloading();
 // The object loaded nearest below `address`. The caller keeps the list from being freed.
 const link_map* object_below(std::uintptr_t address);
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

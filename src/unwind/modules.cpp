@@ -10,10 +10,9 @@
 #include "base/hash.h"
 #include "base/output_path.h"
 #include "base/system.h"
-#include "record/process.h"
 #include "unwind/loaded_objects.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 namespace {
 
 using ledger::kModuleLimit;
@@ -166,7 +165,7 @@ ModuleId Modules::intern(const Module& module, std::string_view path) {
     }
     if (existing->fingerprint == module.fingerprint) return id;
   }
-  if (process.epoch.load() != 0) process.books.header->modules_are_full = 1;
+  if (on_full_ != nullptr) on_full_();
   return kNoModule;
 }
 
@@ -186,4 +185,4 @@ bool Modules::note_loader_free(const void* block) {
   return unloaded;
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

@@ -11,7 +11,7 @@
 #include "base/arena.h"
 #include "ledger/layout.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
 using ledger::ModuleId;
 
@@ -57,15 +57,18 @@ class Modules {
   bool note_loader_free(const void* block);
 
   void after_fork() { list_readers_.store(0); }
+  // `notify` is called each time a module goes without an id because all are taken.
+  void on_full(void (*notify)()) { on_full_ = notify; }
 
  private:
   ModuleId add(std::uintptr_t address);
   ModuleId intern(const Module& module, std::string_view path);
 
   std::atomic<int> list_readers_;
+  void (*on_full_)() = nullptr;
   Arena arena_;
   std::array<std::atomic<const Module*>, ledger::kModuleLimit> modules_;
   std::array<std::atomic<const link_map*>, ledger::kModuleLimit> objects_;  // Null once unloaded.
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

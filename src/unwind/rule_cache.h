@@ -7,7 +7,7 @@
 #include "base/word_map.h"
 #include "unwind/unwind_rule.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
 class RuleCache {
  public:
@@ -24,4 +24,4 @@ class RuleCache {
   WordMap rules_;
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

@@ -10,7 +10,7 @@
 #include "base/units.h"
 #include "unwind/confined_libunwind.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 namespace {
 
 using arch::kBaseRegister;
@@ -196,4 +196,4 @@ void prepare_probes() {
   if (resident != nullptr) resident->decoy.fill();
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

@@ -6,7 +6,7 @@
 #include "unwind/modules.h"
 #include "unwind/unwind_rule.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
 struct ProbeRequest {
   std::uintptr_t return_address;
@@ -20,4 +20,4 @@ UnwindRule probe_rule(Modules& modules, const ProbeRequest& request);
 // Call once before the first probe, and again in a forked child.
 void prepare_probes();
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

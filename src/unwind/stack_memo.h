@@ -14,7 +14,7 @@
 #include "ledger/layout.h"
 #include "unwind/stack_walker.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
 class StackMemo {
  public:
@@ -125,4 +125,4 @@ class StackMemo {
   std::array<StackRead, kWords> reads_;
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

@@ -4,10 +4,9 @@
 
 #include "base/hash.h"
 #include "base/system.h"
-#include "python/interpreter.h"
 #include "unwind/rule_probe.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
 using arch::kPageSize;
 using arch::kWord;
@@ -103,7 +102,7 @@ class StackWalker::Cursor {
     }
     found = probe_rule(code.modules, {return_address_, stack_pointer_, interrupted_});
     if (found.kind != UnwindRule::kNone) code.rules.insert(return_address_, found);
-    python::look_for_interpreter(found.module);
+    if (code.on_new_rule != nullptr) code.on_new_rule(code.modules, found.module);
     return found;
   }
 
@@ -225,4 +224,4 @@ bool StackWalker::is_readable(std::uintptr_t address) {
   return true;
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

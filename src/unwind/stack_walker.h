@@ -10,12 +10,15 @@
 #include "unwind/modules.h"
 #include "unwind/rule_cache.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
-// What walkers share. Both parts describe the address space, so they survive fork.
+// What walkers share. It describes the address space, so it survives fork.
 struct CodeMap {
   Modules modules;
   RuleCache rules;
+  // If set, told the module of each return address that had no rule yet, which may be kNoModule.
+  // That module is on the calling thread's stack, so it stays loaded during the call.
+  void (*on_new_rule)(const Modules& modules, ModuleId module);
 };
 
 // One word that a walk read: its distance from the hook's frame, and its value. Packed, not shifted
@@ -94,4 +97,4 @@ class StackWalker {
   Trace own_;
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

@@ -5,7 +5,7 @@
 
 #include "ledger/layout.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
 // The frame's top (DWARF's CFA) is the caller's stack pointer; the return address lies just below.
 struct UnwindRule {
@@ -32,4 +32,4 @@ struct UnwindRule {
 };
 static_assert(sizeof(UnwindRule) == sizeof(std::uint64_t));
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

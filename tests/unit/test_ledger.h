@@ -18,8 +18,9 @@
 
 namespace memwatch::test {
 
-using namespace capture;
 using namespace ledger;
+using namespace record;
+using namespace unwind;
 using Random = std::mt19937_64;
 
 class TestLedger {

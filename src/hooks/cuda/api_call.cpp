@@ -29,8 +29,8 @@ void find_device_facts(Space space, ledger::DeviceFacts& facts) {
 constinit thread_local ApiCall* ApiCall::innermost = nullptr;
 
 bool ApiCall::forward_within_limit(std::uint64_t bytes, std::optional<Space> space) {
-  refused_ = capture::lasting.options.limit.cuda != 0 &&
-             capture::refuses(space ? *space : driver::current_device(), bytes);
+  refused_ = record::lasting.options.limit.cuda != 0 &&
+             record::refuses(space ? *space : driver::current_device(), bytes);
   if (!refused_ || level_ == Level::kRuntime) return forward();
   result_ = CUDA_ERROR_OUT_OF_MEMORY;
   return false;
@@ -38,7 +38,7 @@ bool ApiCall::forward_within_limit(std::uint64_t bytes, std::optional<Space> spa
 
 bool ApiCall::forward_to_pool(std::uint64_t bytes, CUstream stream) {
   const bool is_limited =
-      capture::lasting.options.limit.cuda != 0 && !driver::is_capturing(meaning_of(stream));
+      record::lasting.options.limit.cuda != 0 && !driver::is_capturing(meaning_of(stream));
   return is_limited ? forward_within_limit(bytes) : forward();
 }
 
@@ -120,10 +120,10 @@ ledger::Error ApiCall::describe_error() const {
           text != nullptr ? text(code) : "no text"};
 }
 
-ledger::EventRecord* record_refusal(capture::Call call, Space space, const Request& request,
+ledger::EventRecord* record_refusal(record::Call call, Space space, const Request& request,
                                     const ledger::Error& error, Purpose purpose) {
   const bool is_shortage = error.code == CUDA_ERROR_OUT_OF_MEMORY && purpose != Purpose::kDriver;
-  return capture::record_event(
+  return record::record_event(
       {call, space, request, error, nullptr, purpose, is_shortage ? find_device_facts : nullptr});
 }
 

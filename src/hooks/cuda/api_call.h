@@ -27,7 +27,7 @@ class ApiCall {
  public:
   // `real` makes the real call and returns its result. It outlives this object.
   template <class Real>
-  ApiCall(capture::Call call, Level level, bool per_thread, Holdings& holdings, const Real& real)
+  ApiCall(record::Call call, Level level, bool per_thread, Holdings& holdings, const Real& real)
       : call_(call),
         level_(level),
         per_thread_(per_thread),
@@ -83,7 +83,7 @@ class ApiCall {
 
   static constinit thread_local ApiCall* innermost;
 
-  capture::Call call_;
+  record::Call call_;
   Level level_;
   bool per_thread_;
   Holdings& holdings_;
@@ -98,7 +98,7 @@ class ApiCall {
 inline Owner primary_owner(Space device) { return Owner{index_of(device)}; }
 
 // Counts and explains a failure, with the device's figures if it is a shortage.
-ledger::EventRecord* record_refusal(capture::Call call, Space space, const Request& request,
+ledger::EventRecord* record_refusal(record::Call call, Space space, const Request& request,
                                     const ledger::Error& error, Purpose purpose);
 
 }  // namespace memwatch::hooks::cuda

@@ -20,12 +20,12 @@ constinit std::atomic<Dlsym> next_dlsym{nullptr};
 Dlsym real_dlsym() {
   Dlsym next = next_dlsym.load(std::memory_order_relaxed);
   if (next != nullptr) return next;
-  next = reinterpret_cast<Dlsym>(capture::find_next("dlsym").address);
+  next = reinterpret_cast<Dlsym>(unwind::find_next("dlsym").address);
   next_dlsym.store(next, std::memory_order_relaxed);
   // Before glibc 2.34 it is in libdl, which may come and go.
   return next != nullptr
              ? next
-             : reinterpret_cast<Dlsym>(capture::find_in_library("libdl.so.2", "dlsym").address);
+             : reinterpret_cast<Dlsym>(unwind::find_in_library("libdl.so.2", "dlsym").address);
 }
 
 // Looks past memwatch's own export, so that a probe for CUDA fails as it would have, dlerror too.
@@ -50,9 +50,9 @@ extern "C" [[gnu::used]] Dlsym route_dlsym(void* handle, const char* symbol) {
     return real_dlsym();
   }
   const sys::ErrnoKept errno_kept;
-  capture::ensure_started();
+  record::ensure_started();
   if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) return find_and_hook;
-  return capture::find_for_caller(symbol, nullptr) ? real_dlsym() : find_past_memwatch;
+  return unwind::find_for_caller(symbol, nullptr) ? real_dlsym() : find_past_memwatch;
 }
 
 }  // namespace memwatch::hooks::cuda

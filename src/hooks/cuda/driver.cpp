@@ -18,7 +18,7 @@ class Query {
   bool operator()(Arguments... arguments) {
     const sys::ErrnoKept errno_kept;
     const auto function = reinterpret_cast<Pointer>(
-        address_.get(0, [&] { return capture::find_in_library("libcuda.so.1", symbol_); }));
+        address_.get(0, [&] { return unwind::find_in_library("libcuda.so.1", symbol_); }));
     return function != nullptr && function(arguments...) == CUDA_SUCCESS;
   }
 

@@ -47,7 +47,7 @@ struct Entry<Hook, Returned (*)(Arguments...)> {
   static constinit inline Lookup lookup;
   static constinit inline Slots slots{};
 
-  [[gnu::noinline]] static Result run(capture::Call call, Pointer real, Arguments... arguments) {
+  [[gnu::noinline]] static Result run(record::Call call, Pointer real, Arguments... arguments) {
     constexpr Spec kSpec = Hook::kSpec;
     Holdings* holdings = Holdings::of_process();
     if (kSpec.when == kRefusable && ApiCall::is_being_refused())
@@ -61,7 +61,7 @@ struct Entry<Hook, Returned (*)(Arguments...)> {
     return static_cast<Result>(api_call.result());
   }
 
-  static Result exported(capture::Call call, Arguments... arguments) {
+  static Result exported(record::Call call, Arguments... arguments) {
     const auto real = lookup.find<Pointer>(Hook::kSpec.symbol, call.caller());
     if (real != nullptr) return run(call, real, arguments...);
     // A weak reference finds the export even where there is no CUDA.
@@ -149,7 +149,7 @@ void* bind(const Row* row, void* real) {
     ledger::Frame held = (*row->slots)[slot].load();
     const bool is_free =
         held.address() == 0 || (held.module() != ledger::kNoModule &&
-                                !capture::lasting.code.modules.is_loaded(held.module()));
+                                !record::lasting.code.modules.is_loaded(held.module()));
     if ((is_free && (*row->slots)[slot].compare_exchange_strong(held, wanted)) || held == wanted) {
       return row->stand_in_at(slot);
     }
@@ -164,7 +164,7 @@ bool is_hooked_symbol(std::string_view symbol) { return row_of(symbol) != nullpt
 bool is_in_memwatch(const void* function) {
   const sys::ErrnoKept errno_kept;
   const ledger::ModuleId module = module_at(function);
-  return module != ledger::kNoModule && capture::lasting.code.modules.get(module).is_memwatch;
+  return module != ledger::kNoModule && record::lasting.code.modules.get(module).is_memwatch;
 }
 
 void* stand_in_for_symbol(std::string_view symbol, void* real) {

@@ -74,8 +74,8 @@ inline void unregister_host(ApiCall& call, void* address) {
 
 // Frameworks size their pools by this, so it describes the device that is being rehearsed.
 inline void get_memory(ApiCall& call, std::size_t* free, std::size_t* total) {
-  if (!call.forward() || capture::lasting.options.limit.cuda == 0) return;
-  const capture::Allowance allowance = capture::allowance_in(driver::current_device());
+  if (!call.forward() || record::lasting.options.limit.cuda == 0) return;
+  const record::Allowance allowance = record::allowance_in(driver::current_device());
   if (free != nullptr) *free = std::min(*free, allowance.free_bytes());
   if (total != nullptr) *total = std::min(*total, allowance.limit_bytes);
 }

@@ -6,8 +6,8 @@
 namespace memwatch::hooks::cuda {
 namespace {
 
-using capture::lasting;
-using capture::process;
+using record::lasting;
+using record::process;
 
 // PyTorch's small pool has segments of this size, and its large pool only bigger ones.
 constexpr std::uint64_t kSmallSegment = 2 * kMiB;
@@ -18,7 +18,7 @@ constinit std::atomic<std::uint64_t> current{0};
 }  // namespace
 
 Holdings* Holdings::of_process() {
-  if (!capture::ensure_started() || !lasting.options.cuda) return nullptr;
+  if (!record::ensure_started() || !lasting.options.cuda) return nullptr;
   const std::uint64_t tag = std::uint64_t{process.generation} << arch::kAddressBits;
   std::uint64_t seen = current.load(std::memory_order_acquire);
   while ((seen ^ tag) >> arch::kAddressBits != 0) {
@@ -47,22 +47,22 @@ Holding* Holdings::note(const NewBlock& block) {
   return entry;
 }
 
-void Holdings::add(capture::Call call, const NewBlock& block) {
+void Holdings::add(record::Call call, const NewBlock& block) {
   Holding* entry = note(block);
   if (entry == nullptr) {
-    capture::record_lost_block(block.bytes);
+    record::record_lost_block(block.bytes);
     return;
   }
   device(block.space);
   // The tensor that a segment was made for is flagged instead.
   const bool may_flag = !block.is_segment;
-  entry->site.set(capture::record_unlisted_block(call, block.space, block.bytes, may_flag).site);
+  entry->site.set(record::record_unlisted_block(call, block.space, block.bytes, may_flag).site);
   move_reserved(*entry, 1);
   entry->become(block.kind);
 }
 
 void Holdings::discard(Holding& entry) {
-  capture::record_free(entry.space.get(), {entry.site.get(), entry.bytes.get()});
+  record::record_free(entry.space.get(), {entry.site.get(), entry.bytes.get()});
   move_reserved(entry, -1);
   entry.become(Kind::kVacant);
 }
@@ -91,7 +91,7 @@ ledger::DeviceRecord* Holdings::device(Space space) {
   ledger::DeviceRecord* known = slot.load(std::memory_order_acquire);
   if (known != nullptr) return known;
 
-  const capture::Lease state(capture::Lease::Purpose::kAllocate);
+  const record::Lease state(record::Lease::Purpose::kAllocate);
   auto* record =
       state ? state->records.append<ledger::DeviceRecord>(lasting.writer, Need::kUrgent) : nullptr;
   if (record == nullptr) return nullptr;

@@ -22,7 +22,7 @@ class Holdings {
   static Holdings* of_process();
 
   // Counts the block under the call's stack.
-  void add(capture::Call call, const NewBlock& block);
+  void add(record::Call call, const NewBlock& block);
 
   // An entry that is no block, still hidden. Null when there is no memory.
   Holding* note(const NewBlock& block);

@@ -13,7 +13,7 @@ namespace memwatch::hooks::cuda {
 
 // Only a module with an id moves the epoch when it is unloaded.
 inline ledger::ModuleId module_at(const void* address) {
-  return capture::lasting.code.modules.find(reinterpret_cast<std::uintptr_t>(address));
+  return record::lasting.code.modules.find(reinterpret_cast<std::uintptr_t>(address));
 }
 
 // An address that was looked up, which is good until a module is unloaded. The seal ties it to its
@@ -23,13 +23,13 @@ class Remembered {
   // search() gives a Definition. Absence is remembered only if it names the object that lacks it.
   void* get(std::uint64_t key, const auto& search) {
     const std::uint64_t sealed_key =
-        hash_step(key + 1, capture::lasting.last_epoch.load(std::memory_order_relaxed) + 1);
+        hash_step(key + 1, record::lasting.last_epoch.load(std::memory_order_relaxed) + 1);
     const std::uintptr_t known = address_.get();
     if (seal_.get() == hash_step(sealed_key, known)) return reinterpret_cast<void*>(known);
 
     const sys::ErrnoKept errno_kept;
-    capture::ensure_started();
-    const capture::Definition found = search();
+    record::ensure_started();
+    const unwind::Definition found = search();
     if (found.object == nullptr) return nullptr;
     module_at(found ? found.address : found.object->l_ld);
     address_.set(reinterpret_cast<std::uintptr_t>(found.address));
@@ -59,8 +59,8 @@ class Lookup {
     const std::uint64_t key = reinterpret_cast<std::uintptr_t>(caller) * kHashMultiplier;
     return entries_[key >> (64 - kCacheBits)].get(key, [&] {
       // Another preloaded tool stands in for every version, as memwatch does.
-      const capture::Definition next = capture::find_next(name);
-      return next && !next.versioned ? next : capture::find_for_caller(name, caller);
+      const unwind::Definition next = unwind::find_next(name);
+      return next && !next.versioned ? next : unwind::find_for_caller(name, caller);
     });
   }
 

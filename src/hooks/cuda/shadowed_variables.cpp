@@ -30,10 +30,10 @@ void overwrite(void** slot, void* value) {
 }
 
 void bind_again(std::string_view name, void** slot) {
-  if (!name.starts_with(kPrefix) || *slot != capture::find_in(*capture::own_object(), name).address)
+  if (!name.starts_with(kPrefix) || *slot != unwind::find_in(*unwind::own_object(), name).address)
     return;
   const sys::ErrnoKept errno_kept;
-  const capture::Definition meant = capture::find_for_caller(name, slot);
+  const unwind::Definition meant = unwind::find_for_caller(name, slot);
   if (meant.is_variable) overwrite(slot, meant.address);
 }
 
@@ -42,11 +42,11 @@ void bind_again(std::string_view name, void** slot) {
 // A hook for gprof, which every object's _init calls before its constructors.
 extern "C" MEMWATCH_EXPORT void __gmon_start__() {
   const void* caller = __builtin_return_address(0);
-  const link_map* object = capture::object_below(reinterpret_cast<std::uintptr_t>(caller));
-  const link_map* own = capture::own_object();
+  const link_map* object = unwind::object_below(reinterpret_cast<std::uintptr_t>(caller));
+  const link_map* own = unwind::own_object();
   if (object == nullptr || object == own) return;
-  if (capture::shadows_variable(*own, kPrefix, *object)) any_shadowed.store(true);
-  if (any_shadowed.load()) capture::for_each_address_use(*object, bind_again);
+  if (unwind::shadows_variable(*own, kPrefix, *object)) any_shadowed.store(true);
+  if (any_shadowed.load()) unwind::for_each_address_use(*object, bind_again);
 }
 
 }  // namespace memwatch::hooks

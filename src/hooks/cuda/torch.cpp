@@ -38,7 +38,7 @@ struct Attempt {
   std::uint32_t refusals;
 
   [[nodiscard]] bool is_open() const {
-    return event != nullptr && generation == capture::process.generation;
+    return event != nullptr && generation == record::process.generation;
   }
 
   // An expandable segment is asked for a page at a time, whatever the tensor's size.
@@ -51,7 +51,7 @@ struct Attempt {
 };
 constinit thread_local Attempt attempt{};
 
-void note_usage(capture::Call call, std::uint64_t address, std::int64_t change,
+void note_usage(record::Call call, std::uint64_t address, std::int64_t change,
                 std::uint64_t allocated, Device device) {
   Holdings* holdings = device.is_cuda() ? Holdings::of_process() : nullptr;
   ledger::DeviceRecord* record = holdings == nullptr ? nullptr : holdings->device(device.space());
@@ -71,7 +71,7 @@ void note_usage(capture::Call call, std::uint64_t address, std::int64_t change,
       call, {Kind::kTensor, address, cache_in(device.space()), static_cast<std::uint64_t>(change)});
 }
 
-void note_out_of_memory(capture::Call call, std::uint64_t bytes, Device device) {
+void note_out_of_memory(record::Call call, std::uint64_t bytes, Device device) {
   Holdings* holdings = device.is_cuda() ? Holdings::of_process() : nullptr;
   if (holdings == nullptr) return;
   if (ledger::DeviceRecord* record = holdings->device(device.space())) {
@@ -101,23 +101,22 @@ bool is_hooked_symbol(std::string_view symbol) {
 
 bool is_allocator(const void* caller) {
   const ledger::ModuleId module = module_at(caller);
-  return module != ledger::kNoModule && base_name(capture::lasting.code.modules.get(module).path())
+  return module != ledger::kNoModule && base_name(record::lasting.code.modules.get(module).path())
                                             .starts_with(ledger::kCacheModule);
 }
 
 bool reports_outcome(const void* caller) {
-  return is_allocator(caller) && capture::caller_imports(caller, MEMWATCH_REPORT_USAGE) &&
-         capture::caller_imports(caller, MEMWATCH_REPORT_OUT_OF_MEMORY) &&
+  return is_allocator(caller) && unwind::caller_imports(caller, MEMWATCH_REPORT_USAGE) &&
+         unwind::caller_imports(caller, MEMWATCH_REPORT_OUT_OF_MEMORY) &&
          find_variable(environ, "PYTORCH_NO_CUDA_MEMORY_CACHING") != "1";
 }
 
-void note_refusal(capture::Call call, Space space, std::uint64_t bytes,
-                  const ledger::Error& error) {
+void note_refusal(record::Call call, Space space, std::uint64_t bytes, const ledger::Error& error) {
   // It tries once, again after freeing oversized blocks, and again after freeing all of them.
   constexpr std::uint32_t kMostTries = 3;
   if (attempt.is_open() && attempt.bytes == bytes && ++attempt.refusals <= kMostTries) return;
   attempt = {record_refusal(call, space, {bytes}, error, Purpose::kCacheAttempt), bytes,
-             capture::process.generation, 1};
+             record::process.generation, 1};
 }
 
 // Both are forwarded, or PyTorch's own profiler would lose its events.
@@ -126,7 +125,7 @@ MEMWATCH_EXPORT void report_usage(void* address, std::int64_t change, std::size_
                                   std::size_t reserved, Device device) asm(MEMWATCH_REPORT_USAGE);
 void report_usage(void* address, std::int64_t change, std::size_t allocated, std::size_t reserved,
                   Device device) {
-  const capture::Call call = MEMWATCH_CALL(kCallName);
+  const record::Call call = MEMWATCH_CALL(kCallName);
   note_usage(call, id_of(address), change, allocated, device);
   const auto real =
       real_report_usage.find<decltype(&report_usage)>(MEMWATCH_REPORT_USAGE, call.caller());
@@ -138,7 +137,7 @@ MEMWATCH_EXPORT void report_out_of_memory(std::int64_t bytes, std::size_t alloca
                                           Device device) asm(MEMWATCH_REPORT_OUT_OF_MEMORY);
 void report_out_of_memory(std::int64_t bytes, std::size_t allocated, std::size_t reserved,
                           Device device) {
-  const capture::Call call = MEMWATCH_CALL(kCallName);
+  const record::Call call = MEMWATCH_CALL(kCallName);
   note_out_of_memory(call, bytes, device);
   const auto real = real_report_out_of_memory.find<decltype(&report_out_of_memory)>(
       MEMWATCH_REPORT_OUT_OF_MEMORY, call.caller());

@@ -17,6 +17,6 @@ bool is_allocator(const void* caller);
 bool reports_outcome(const void* caller);
 
 // CUDA has refused such an allocator a segment.
-void note_refusal(capture::Call call, Space space, std::uint64_t bytes, const ledger::Error& error);
+void note_refusal(record::Call call, Space space, std::uint64_t bytes, const ledger::Error& error);
 
 }  // namespace memwatch::hooks::cuda::torch

@@ -85,14 +85,14 @@ Word run(std::span<const sock_filter> code, const seccomp_data& call) {
   return SECCOMP_RET_ALLOW;
 }
 
-Verdict verdict_of(Word result) {
+FilterResult result_of(Word result) {
   switch (result & SECCOMP_RET_ACTION_FULL) {
     case SECCOMP_RET_ALLOW:
-    case SECCOMP_RET_LOG: return Verdict::kAllowed;
+    case SECCOMP_RET_LOG: return FilterResult::kAllowed;
     case SECCOMP_RET_ERRNO:
     case SECCOMP_RET_TRACE:
-    case kAskSupervisor: return Verdict::kRefused;
-    default: return Verdict::kFatal;
+    case kAskSupervisor: return FilterResult::kRefused;
+    default: return FilterResult::kFatal;
   }
 }
 
@@ -119,13 +119,13 @@ void forget_filter(Filter* filter) {
   }
 }
 
-Verdict verdict_on(long number, const std::array<long, 6>& arguments) {
-  Verdict worst = unknown_filters.load() == 0 ? Verdict::kAllowed : Verdict::kFatal;
+FilterResult filter_result(long number, const std::array<long, 6>& arguments) {
+  FilterResult worst = unknown_filters.load() == 0 ? FilterResult::kAllowed : FilterResult::kFatal;
   for (const Filter* filter = latest.load(std::memory_order_acquire); filter != nullptr;
        filter = filter->earlier) {
     seccomp_data call{static_cast<int>(number), arch::kAuditArchitecture, 0, {}};
     std::ranges::copy(arguments, call.args);
-    worst = std::max(worst, verdict_of(run({filter->code.data(), filter->size.load()}, call)));
+    worst = std::max(worst, result_of(run({filter->code.data(), filter->size.load()}, call)));
   }
   return worst;
 }

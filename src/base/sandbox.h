@@ -18,7 +18,7 @@ Filter* note_filter(std::span<const sock_filter> code);
 // The kernel has refused it.
 void forget_filter(Filter* filter);
 
-enum class Verdict { kAllowed, kRefused, kFatal };
-Verdict verdict_on(long number, const std::array<long, 6>& arguments);
+enum class FilterResult { kAllowed, kRefused, kFatal };
+FilterResult filter_result(long number, const std::array<long, 6>& arguments);
 
 }  // namespace memwatch::sys

@@ -32,7 +32,7 @@ std::byte* counted(long result, std::size_t bytes) {
 }  // namespace
 
 long call_with(long number, const std::array<long, 6>& arguments) {
-  if (verdict_on(number, arguments) != Verdict::kAllowed) return -EPERM;
+  if (filter_result(number, arguments) != FilterResult::kAllowed) return -EPERM;
   return arch::system_call(number, arguments);
 }
 
@@ -40,8 +40,8 @@ std::byte* map_private(std::size_t bytes) {
   constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
   std::byte* memory =
       counted(call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, kFlags, -1, 0), bytes);
-  // Also keeps the kernel from merging it with a heap of malloc's, which the watcher must
-  // recognise.
+  // The flag keeps the memory out of core files, and keeps the kernel from merging the mapping with
+  // a heap of malloc's, which the watcher must recognise.
   if (memory != nullptr) call(SYS_madvise, memory, bytes, MADV_DONTDUMP);
   return memory;
 }
@@ -79,7 +79,8 @@ int create_memory_file(const char* name, std::size_t least_bytes, std::size_t& b
 
 void close_from(int first) {
   if (call(SYS_close_range, first, ~0U, 0) == 0) return;
-  // Before Linux 5.9. Containers set limits near 2^30, which would take minutes to go through.
+  // Linux before 5.9 lacks close_range. The loop ignores the limit on descriptors: containers set
+  // it near 2^30, which would take minutes to go through.
   constexpr rlim_t kHighestLikely = 4096;
   for (rlim_t descriptor = first; descriptor < kHighestLikely; ++descriptor) {
     call(SYS_close, descriptor);

@@ -19,10 +19,10 @@ std::uint64_t WordMap::put(std::uint64_t key, std::uint64_t value, bool replaces
     const Table table = current();
     // A table that cannot grow takes more, but keeps the empty slots that end a search.
     const std::size_t keys = keys_.fetch_add(1) + 1;
-    const bool outgrown = keys > table.size() * 5 / 8 && outgrow(table);
-    if (outgrown || keys > table.size() * 7 / 8) {
+    const bool has_grown = keys > table.size() * 5 / 8 && grow(table);
+    if (has_grown || keys > table.size() * 7 / 8) {
       keys_.fetch_sub(1);
-      if (outgrown) continue;
+      if (has_grown) continue;
       return find(key);
     }
 
@@ -35,12 +35,12 @@ std::uint64_t WordMap::put(std::uint64_t key, std::uint64_t value, bool replaces
       if (replaces) slot.value.store(value);
       return held;
     }
-    outgrow(table);
+    grow(table);
   }
 }
 
 // False when there is no bigger table to be had.
-bool WordMap::outgrow(Table old) {
+bool WordMap::grow(Table old) {
   Table bigger{nullptr, old.level + 1};
   if (bigger.level == kLevels) return false;
   bigger.slots = tables_[bigger.level].load();

@@ -66,7 +66,7 @@ class WordMap {
   }
 
   std::uint64_t put(std::uint64_t key, std::uint64_t value, bool replaces);
-  bool outgrow(Table old);
+  bool grow(Table old);
 
   std::atomic<unsigned> level_;  // Rises by a release exchange, once that table has every entry.
   std::array<std::atomic<Slot*>, kLevels> tables_;

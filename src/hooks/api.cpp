@@ -12,7 +12,7 @@ namespace memwatch::hooks {
 namespace {
 
 memwatch_totals totals_of(Space space) {
-  const ledger::Writer& writer = record::lasting.writer;
+  const ledger::Writer& writer = record::inherited.writer;
   const ledger::Gauge& gauge = writer.header()->gauges[index_of(space)];
   const ledger::Usage usage = run::sum_space(writer, space).usage(gauge).all;
   std::uint64_t failures = 0;

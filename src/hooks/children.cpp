@@ -33,7 +33,7 @@ std::string_view readable(const char* path) {
 }
 
 int replace(const char* path, const auto& exec) {
-  if (record::lasting.switched_off) return exec();
+  if (record::inherited.switched_off) return exec();
   record::before_exec(readable(path));
   const int result = exec();
   record::after_failed_exec();
@@ -60,16 +60,16 @@ int spawn(Next<Spawn>& real, pid_t* pid, const char* path, Rest... rest) {
   pid_t own = 0;
   if (pid == nullptr) pid = &own;
   const int error = real(pid, path, rest...);
-  if (error == 0) record::lasting.membership.announce_launch(*pid, path);
+  if (error == 0) record::inherited.membership.announce_launch(*pid, path);
   return error;
 }
 
-// A child that exits says so itself.
+// Tells the watcher of a child that a signal killed. One that exits says so itself.
 pid_t collect(int* status, const auto& wait) {
   int own = 0;
   if (status == nullptr) status = &own;
   const pid_t pid = wait(status);
-  if (pid > 0 && WIFSIGNALED(*status)) record::lasting.membership.report_end(pid, *status);
+  if (pid > 0 && WIFSIGNALED(*status)) record::inherited.membership.report_end(pid, *status);
   return pid;
 }
 
@@ -147,7 +147,7 @@ MEMWATCH_EXPORT int waitid(idtype_t type, id_t id, siginfo_t* info, int options)
   const int result = next_waitid(type, id, info, options);
   if (result == 0 && info->si_pid > 0 &&
       (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)) {
-    record::lasting.membership.report_end(info->si_pid, W_EXITCODE(0, info->si_status));
+    record::inherited.membership.report_end(info->si_pid, W_EXITCODE(0, info->si_status));
   }
   return result;
 }

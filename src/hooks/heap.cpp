@@ -86,7 +86,7 @@ MEMWATCH_EXPORT void* reallocarray(void* block, size_t count, size_t size) noexc
   const Call call = MEMWATCH_CALL("reallocarray");
   // An allocator that comes first owns realloc, and glibc's reallocarray reaches it.
   record::ensure_started();
-  if (record::lasting.allocator == ledger::Allocator::kUnseen)
+  if (record::inherited.allocator == ledger::Allocator::kUnseen)
     return next_reallocarray(block, count, size);
   const Request request{size, count};
   if (!request.overflows()) return resize(call, block, request);
@@ -123,7 +123,7 @@ MEMWATCH_EXPORT void* pvalloc(size_t size) noexcept {
 
 MEMWATCH_RELEASE void free(void* block) noexcept {
   if (block == nullptr) return;
-  if (record::lasting.loader.contains(__builtin_return_address(0))) [[unlikely]] {
+  if (record::inherited.loader.contains(__builtin_return_address(0))) [[unlikely]] {
     record::note_loader_free(block);
   }
   record::forget_heap_block(block);

@@ -17,20 +17,21 @@ constinit Next<void(int)> next_exit_now("_exit");
 constinit Next<void(int)> next_quick_exit("quick_exit");
 constinit std::atomic<int> quick_exit_status{0};
 
-// Of a process that had no memory to start with, and so cannot know whether it is a root.
+// This process's id if it had no memory to start with, and so cannot know whether it is a root.
 constinit int unstarted_pid = 0;
 
 // Returns the status to end with. `memwatch run` applies the gate itself.
 int end_process(int status) {
   record::end_process(status);
-  const run::Membership& membership = record::lasting.membership;
+  const run::Membership& membership = record::inherited.membership;
   const bool is_root = membership.is_root() && record::is_own_process();
-  const bool is_supervised = membership.page() != nullptr && membership.page()->supervised != 0;
+  const bool is_supervised =
+      membership.shared_run() != nullptr && membership.shared_run()->supervised != 0;
   if ((status & 0xff) != 0 || is_supervised || (!is_root && unstarted_pid != sys::process_id()))
     return status;
   TextBuffer<256> complaint;
-  const auto failure = run::gate_status(membership, record::lasting.options, complaint);
-  if (!complaint.view().empty()) record::lasting.output.write(complaint.view());
+  const auto failure = run::gate_status(membership, record::inherited.options, complaint);
+  if (!complaint.view().empty()) record::inherited.output.write(complaint.view());
   return failure.value_or(status);
 }
 
@@ -38,7 +39,7 @@ int end_process(int status) {
 void after_exit_handlers(int status, void* /*unused*/) {
   // glibc's fcloseall is the flush that exit is about to do, and closes no descriptor. Doing it
   // now puts the program's last output before the summary.
-  if (record::is_own_process() && record::lasting.membership.is_root()) fcloseall();
+  if (record::is_own_process() && record::inherited.membership.is_root()) fcloseall();
   if (const int last_status = end_process(status); last_status != status) std::exit(last_status);
 }
 
@@ -48,11 +49,11 @@ void after_quick_exit_handlers() {
     next_quick_exit(last_status);
 }
 
-// Handlers run last to first, and this comes before the one that runs every destructor.
+// Exit handlers run last to first, and those added here precede the one that runs destructors.
 [[gnu::constructor]] void on_load(int count, char** arguments) {
   const sys::ErrnoKept errno_kept;
   const bool started = record::ensure_started();
-  if (!started && !record::lasting.options.has_gate()) return;
+  if (!started && !record::inherited.options.has_gate()) return;
   on_exit(after_exit_handlers, nullptr);
   std::at_quick_exit(after_quick_exit_handlers);
   if (!started) {
@@ -60,10 +61,10 @@ void after_quick_exit_handlers() {
     return;
   }
   record::announce_process({arguments, static_cast<std::size_t>(count)});
-  pthread_atfork([] { record::lasting.membership.before_fork(); }, nullptr,
+  pthread_atfork([] { record::inherited.membership.before_fork(); }, nullptr,
                  [] {
                    record::restart_in_child();
-                   record::lasting.membership.after_fork_in_child();
+                   record::inherited.membership.after_fork_in_child();
                  });
 }
 

@@ -27,7 +27,7 @@ constinit Next<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)> 
 
 // An allocator's mappings are the heap, which is counted block by block.
 bool is_counted(Call call) {
-  return record::ensure_started() && !record::lasting.next_allocator.contains(call.caller());
+  return record::ensure_started() && !record::inherited.next_allocator.contains(call.caller());
 }
 
 [[gnu::always_inline]] inline void* map(Call call, void* hint, size_t bytes, int protection,

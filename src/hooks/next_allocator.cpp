@@ -16,9 +16,9 @@ struct MallocFigures {
   std::array<std::size_t, 5> details;
 };
 
-// Takes malloc's locks, as the call that has just failed did.
+// mallinfo2 takes malloc's locks, as the call that has just failed did.
 void find_malloc_facts(ledger::InsideFacts& facts) {
-  if (record::lasting.allocator != ledger::Allocator::kGlibc) return;
+  if (record::inherited.allocator != ledger::Allocator::kGlibc) return;
   if (auto* mallinfo2 = unwind::find_next("mallinfo2").as<MallocFigures()>()) {
     const MallocFigures figures = mallinfo2();
     facts.malloc_bytes.set(figures.arena_bytes + figures.mapped_bytes);
@@ -39,7 +39,7 @@ ledger::Error describe(int error) {
 
 void report_host_failure(record::Call call, Space space, const ledger::Request& request,
                          int error) {
-  // mmap may be called from a signal handler that has interrupted malloc.
+  // Only a heap failure asks malloc for figures: mmap may be in a handler that interrupted malloc.
   record::record_failure(call, space, request, describe(error),
                          space == Space::kHeap ? find_malloc_facts : nullptr);
 }

@@ -82,7 +82,7 @@ bool program_replaces_a_form() {
   record::ensure_started();
   // An allocator that comes before the hooks owns `free`, and its blocks must stay its own.
   const bool replaced =
-      record::lasting.allocator == ledger::Allocator::kUnseen || program_replaces_a_form();
+      record::inherited.allocator == ledger::Allocator::kUnseen || program_replaces_a_form();
   for (size_t form = 0; form < kForms.size(); ++form) {
     const Definition next = unwind::find_next(kForms[form]);
     const bool direct = !next || !replaced || is_allocator(*next.object);

@@ -83,12 +83,12 @@ bool would_kill_a_new_program() {
       {SYS_setsockopt},
   });
   return std::ranges::any_of(kUses, [](const Use& use) {
-    return sys::verdict_on(use.number, use.arguments) == sys::Verdict::kFatal;
+    return sys::filter_result(use.number, use.arguments) == sys::FilterResult::kFatal;
   });
 }
 
 long install(Code code, const auto& call) {
-  // Nothing could be started under the filter.
+  // The library starts first, since the filter might forbid what starting takes.
   record::ensure_started();
   sys::Filter* filter = sys::note_filter(code);
   const long result = call();

@@ -11,7 +11,7 @@ namespace memwatch::ledger {
 
 using DeviceUuid = std::array<std::uint8_t, 16>;
 
-// The same at both levels of the API.
+// The error number of both the driver and the runtime.
 inline constexpr int kCudaOutOfMemory = 2;
 
 // The library that holds PyTorch's CUDA allocator.

@@ -183,8 +183,8 @@ struct Counters {
   Relaxed<std::uint64_t> allocations;
   Relaxed<std::uint64_t> frees;
   Relaxed<std::uint64_t> largest_bytes;
-  // While `stamp` equals the gauge's peak, `live_at_stamp` is the row's figure at that peak.
-  // Otherwise the row has not changed since the peak, and its present figure is.
+  // While `stamp` equals the gauge's peak, `live_at_stamp` is what live() was at that peak.
+  // Otherwise these counters have not changed since the peak, so live() is still that figure.
   Relaxed<std::int64_t> stamp;
   Relaxed<std::int64_t> live_at_stamp;
 

@@ -47,24 +47,25 @@ inline std::string_view text_of(std::span<const std::byte> tail) {
   return {text, std::find(text, text + tail.size(), '\0')};
 }
 
-// The sum of some rows.
+// The sum of some Counters records.
 struct Figures {
   std::uint64_t allocated_bytes = 0;
   std::uint64_t freed_bytes = 0;
   std::uint64_t allocations = 0;
   std::uint64_t frees = 0;
   std::uint64_t largest_bytes = 0;
-  std::uint64_t at_stamp = 0;  // Wraps below zero until every thread's row is in.
+  std::uint64_t at_stamp = 0;  // Wraps below zero until every thread's counters are in.
   bool estimated = false;
 
-  void add(const Counters& row, const Gauge& gauge) {
-    allocated_bytes += row.allocated_bytes.get();
-    freed_bytes += row.freed_bytes.get();
-    allocations += row.blocks_in(row.allocations.get());
-    frees += row.blocks_in(row.frees.get());
-    estimated |= row.sampled != 0;
-    largest_bytes = std::max(largest_bytes, row.largest_bytes.get());
-    at_stamp += row.stamp.get() == gauge.peak.get() ? row.live_at_stamp.get() : row.live();
+  void add(const Counters& counters, const Gauge& gauge) {
+    allocated_bytes += counters.allocated_bytes.get();
+    freed_bytes += counters.freed_bytes.get();
+    allocations += counters.blocks_in(counters.allocations.get());
+    frees += counters.blocks_in(counters.frees.get());
+    estimated |= counters.sampled != 0;
+    largest_bytes = std::max(largest_bytes, counters.largest_bytes.get());
+    at_stamp +=
+        counters.stamp.get() == gauge.peak.get() ? counters.live_at_stamp.get() : counters.live();
   }
 
   Figures& operator+=(const Figures& other) {
@@ -110,11 +111,11 @@ struct SpaceUsage {
   Usage small;
 };
 
-// Sums the rows of one space.
+// Sums the counters of one space.
 class SpaceSum {
  public:
-  void add(const Counters& row, const Gauge& gauge) {
-    (row.large ? large_ : small_).add(row, gauge);
+  void add(const Counters& counters, const Gauge& gauge) {
+    (counters.large ? large_ : small_).add(counters, gauge);
   }
 
   [[nodiscard]] SpaceUsage usage(const Gauge& gauge) const {

@@ -3,7 +3,7 @@
 namespace memwatch::ledger {
 namespace {
 
-// Backed ahead of need, so that a failure can be recorded once the commit limit is reached.
+// Pages backed ahead of need, so that a failure can be recorded once the commit limit is reached.
 constexpr std::uint32_t kUrgentPages = 2;
 
 }  // namespace

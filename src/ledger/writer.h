@@ -22,7 +22,7 @@ class Writer {
 
   [[nodiscard]] Header* header() const { return header_; }
 
-  // The header's, unless the program has written over that.
+  // A private copy of the header's count, which the program may have written over.
   [[nodiscard]] std::uint32_t page_count() const { return page_count_.get(); }
 
   // A page below the count.

@@ -156,7 +156,7 @@ class BlockTable {
     return {tag / kSpan, slot->bytes.get()};
   }
 
-  // From here on glibc maps blocks one by one, and programs often leave them untouched.
+  // From this size up glibc maps blocks one by one, and programs often leave them untouched.
   static constexpr std::uint64_t kLeastListed = 128 * kKiB;
   static constexpr unsigned kSmallKeyBits = arch::kAddressBits - 5;
   static_assert(std::uint64_t{ledger::kSiteLimit} * kSpan <= UINT32_MAX);

@@ -6,8 +6,8 @@ namespace memwatch::record {
 
 using namespace ledger;
 
-bool EventTable::Entry::deserves_snapshot(std::uint64_t bytes, std::int64_t live,
-                                          std::chrono::nanoseconds now) {
+bool EventTable::Entry::claim_snapshot(std::uint64_t bytes, std::int64_t live,
+                                       std::chrono::nanoseconds now) {
   std::int64_t last = snapshot_time_.load(std::memory_order_relaxed);
   const bool stale = last == 0 || now - std::chrono::nanoseconds(last) >= std::chrono::seconds(1);
   const bool bigger = bytes / 2 >= snapshot_bytes_.get() + 1 ||
@@ -21,21 +21,21 @@ bool EventTable::Entry::deserves_snapshot(std::uint64_t bytes, std::int64_t live
   return true;
 }
 
-EventTable::Entry* EventTable::count(Books& books, Appender& records, const EventKey& key,
+EventTable::Entry* EventTable::count(LedgerContext& context, Appender& records, const EventKey& key,
                                      const Error& error, const Request& request) {
-  Entry* entry = find_or_add(books, records, key, error);
+  Entry* entry = find_or_add(context, records, key, error);
   if (entry == nullptr) return nullptr;
   EventRecord& event = entry->record();
   event.size.set(request.size);
   event.element_count.set(request.count);
   event.alignment.set(request.alignment);
-  event.order.raise_to(books.header->event_count.add(1));
+  event.order.raise_to(context.header->event_count.add(1));
   event.count.add(1);
   return entry;
 }
 
-EventTable::Entry* EventTable::find_or_add(Books& books, Appender& records, const EventKey& key,
-                                           const Error& error) {
+EventTable::Entry* EventTable::find_or_add(LedgerContext& context, Appender& records,
+                                           const EventKey& key, const Error& error) {
   std::atomic<Entry*>& chain = chains_[key.site % chains_.size()];
   Entry* head = chain.load(std::memory_order_acquire);
   Entry* added = nullptr;
@@ -44,9 +44,9 @@ EventTable::Entry* EventTable::find_or_add(Books& books, Appender& records, cons
       if (entry->record_->key == key) return entry;
     }
     if (added == nullptr) {
-      added = books.arena->make<Entry>(Need::kUrgent);
+      added = context.arena->make<Entry>(Need::kUrgent);
       if (added == nullptr) return nullptr;
-      auto* event = records.append<EventRecord>(*books.writer, Need::kUrgent);
+      auto* event = records.append<EventRecord>(*context.writer, Need::kUrgent);
       if (event == nullptr) return nullptr;
       event->key = key;
       TextWriter(event->error_name) << error.name;
@@ -61,7 +61,7 @@ EventTable::Entry* EventTable::find_or_add(Books& books, Appender& records, cons
 
 void RetryWatch::note_failure(EventRecord& event, std::uint64_t bytes) {
   // Enough for a garbage collection or a cache flush between the failure and the retry.
-  constexpr std::uint32_t kPatience = 100'000;
+  constexpr std::uint32_t kMostSuccesses = 100'000;
   auto* pending = std::ranges::find(pending_, &event, &Pending::event);
   if (pending == pending_.end()) {
     pending = &pending_[oldest_++ % pending_.size()];
@@ -71,7 +71,7 @@ void RetryWatch::note_failure(EventRecord& event, std::uint64_t bytes) {
   pending->bytes = bytes;
   pending->open = true;
   ++pending->failures;
-  patience_ = kPatience;
+  successes_left_ = kMostSuccesses;
 }
 
 bool RetryWatch::resembles_failure(Space space, std::uint64_t bytes) const {
@@ -88,7 +88,7 @@ void RetryWatch::note_success(Space space, SiteId site, std::uint64_t bytes) {
     pending.open = !same_stack;
     any_open |= pending.open;
   }
-  patience_ = any_open ? patience_ - 1 : 0;
+  successes_left_ = any_open ? successes_left_ - 1 : 0;
 }
 
 bool RetryWatch::Pending::resembles(Space space, std::uint64_t success_bytes) const {

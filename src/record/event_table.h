@@ -21,7 +21,7 @@ class EventTable {
 
     // Whether this occurrence could be diagnosed differently from the last one that was: the
     // first, a much bigger request or heap, or a second later. True for one caller at a time.
-    bool deserves_snapshot(std::uint64_t bytes, std::int64_t live, std::chrono::nanoseconds now);
+    bool claim_snapshot(std::uint64_t bytes, std::int64_t live, std::chrono::nanoseconds now);
 
    private:
     friend EventTable;
@@ -33,11 +33,11 @@ class EventTable {
   };
 
   // Counts one occurrence. Null when there is no memory for a new record.
-  Entry* count(Books& books, ledger::Appender& records, const ledger::EventKey& key,
+  Entry* count(LedgerContext& context, ledger::Appender& records, const ledger::EventKey& key,
                const ledger::Error& error, const ledger::Request& request);
 
  private:
-  Entry* find_or_add(Books& books, ledger::Appender& records, const ledger::EventKey& key,
+  Entry* find_or_add(LedgerContext& context, ledger::Appender& records, const ledger::EventKey& key,
                      const ledger::Error& error);
 
   std::array<std::atomic<Entry*>, 256> chains_;
@@ -46,7 +46,7 @@ class EventTable {
 // Follows one thread after its failures, to note where it then succeeds.
 class RetryWatch {
  public:
-  [[nodiscard]] bool is_active() const { return patience_ != 0; }
+  [[nodiscard]] bool is_active() const { return successes_left_ != 0; }
   void note_failure(ledger::EventRecord& event, std::uint64_t bytes);
   // Whether a success of this size could be a retry from another stack than the failure's.
   [[nodiscard]] bool resembles_failure(Space space, std::uint64_t bytes) const;
@@ -65,7 +65,7 @@ class RetryWatch {
     void credit(ledger::SiteId site);
   };
 
-  std::uint32_t patience_ = 0;  // Successes still to be looked at.
+  std::uint32_t successes_left_ = 0;  // Successes still to be looked at.
   std::uint32_t oldest_ = 0;
   std::array<Pending, 4> pending_{};
 };

@@ -13,21 +13,21 @@ using namespace ledger;
 
 // The C++ runtime repeats the call that the operator new hook has just reported.
 constexpr std::size_t kRepeatDepth = 2;
-// Until it has reported one, a hook on the stack is only forwarding, as to a program's own
-// operator.
+// Until operator new has reported a failure, its hook on the stack is only forwarding, as to a
+// program's own operator, and marks no repeat.
 constinit std::atomic<bool> operator_new_has_failed{false};
 
 bool is_repeat(ThreadState& state, Call call) {
   if (!operator_new_has_failed.load(std::memory_order_relaxed)) return false;
-  const unwind::Walk walk = state.walker.walk(lasting.code, call.frame, kRepeatDepth);
+  const unwind::Walk walk = state.walker.walk(inherited.code, call.frame, kRepeatDepth);
   return std::ranges::any_of(walk.stack, [](Frame frame) {
-    return frame.module() != kNoModule && lasting.code.modules.get(frame.module()).is_memwatch;
+    return frame.module() != kNoModule && inherited.code.modules.get(frame.module()).is_memwatch;
   });
 }
 
 // Null when there is nothing more to do.
 EventTable::Entry* count_event(const Event& event) {
-  const Lease state(Lease::Purpose::kAllocate);
+  const Lease state(Lease::Use::kAllocate);
   if (process.epoch.load() == 0) return nullptr;
   const bool failed = event.error.code != 0;
   EventTable::Entry* entry = nullptr;
@@ -37,37 +37,38 @@ EventTable::Entry* count_event(const Event& event) {
     EventKey key{site, event.space,  event.request.is_negative(), event.error.code,
                  {},   event.purpose};
     TextWriter(key.call) << event.call.name;
-    entry = process.tables->events.count(process.books, state->records, key, event.error,
+    entry = process.tables->events.count(process.context, state->records, key, event.error,
                                          event.request);
     // PyTorch's hooks say how an attempt ended.
     if (entry != nullptr && failed && event.purpose != Purpose::kCacheAttempt) {
       state->retries.note_failure(entry->record(), event.request.bytes());
     }
-    state->tally.flush(process.books);
+    state->tally.flush(process.context);
   }
-  if (entry == nullptr && failed) process.books.header->lost_failures.add(1);
+  if (entry == nullptr && failed) process.context.header->lost_failures.add(1);
   return entry;
 }
 
 void explain_if_due(const Event& event, EventTable::Entry* entry) {
-  Header& header = *process.books.header;
+  Header& header = *process.context.header;
   EventRecord& record = entry->record();
   const bool failed = event.error.code != 0;
   if (!failed && record.snapshots_wanted.get() != 0) return;
-  if (!entry->deserves_snapshot(event.request.bytes(), header.gauges[index_of(event.space)].live(),
-                                sys::monotonic_time())) {
+  if (!entry->claim_snapshot(event.request.bytes(), header.gauges[index_of(event.space)].live(),
+                             sys::monotonic_time())) {
     return;
   }
 
-  record.facts.memwatch_bytes.set(sys::mapped_bytes() + sizeof lasting);
-  const Allowance allowance = was_refused(event.space) ? allowance_in(event.space) : Allowance{};
-  record.facts.limit_bytes.set(allowance.limit_bytes);
-  record.facts.limited_bytes.set(allowance.used_bytes);
+  record.facts.memwatch_bytes.set(sys::mapped_bytes() + sizeof inherited);
+  const LimitUsage usage = was_refused(event.space) ? limit_usage_in(event.space) : LimitUsage{};
+  record.facts.limit_bytes.set(usage.limit_bytes);
+  record.facts.limited_bytes.set(usage.used_bytes);
   if (event.find_facts != nullptr) event.find_facts(record.facts);
   if (event.find_device_facts != nullptr) event.find_device_facts(event.space, record.facts.device);
   const bool first = record.snapshots_wanted.add(1) == 1;
-  if (!lasting.membership.ask_watcher(header) && first && event.purpose != Purpose::kCacheAttempt) {
-    run::print_event_alone(fallback_context(), record);
+  if (!inherited.membership.ask_watcher(header) && first &&
+      event.purpose != Purpose::kCacheAttempt) {
+    run::print_fallback_event(fallback_context(), record);
   }
 }
 

@@ -29,7 +29,7 @@ namespace memwatch::record {
 }
 
 [[gnu::always_inline]] inline const ledger::Gauge& heap_gauge() {
-  return process.books.header->gauges[index_of(Space::kHeap)];
+  return process.context.header->gauges[index_of(Space::kHeap)];
 }
 
 // These three do what the usual path could not, and end the use of the state.
@@ -39,7 +39,7 @@ void finish_block(ThreadState& state, const void* hook_frame, const void* addres
                   std::uint64_t bytes, unwind::StackMemo::Known likeliest);
 void finish_free(ThreadState& state, Block block);
 
-void forget_unusual_block(const void* address);
+void forget_heap_block_slowly(const void* address);
 
 // For a block that has been taken from its table.
 void record_heap_free(Block block);
@@ -65,7 +65,7 @@ void record_heap_free(Block block);
   if (memo == nullptr) [[unlikely]] {
     return finish_block(*state, call.frame, address, bytes);
   }
-  // First, so that a miss in the cache overlaps the check of the stack.
+  // The slot is fetched first, so that a miss in the cache overlaps the check of the stack.
   BlockTable::SmallSlot* slot = process.heap_blocks->find_small(address);
   const bool has_slot = slot != nullptr && bytes < BlockTable::kSpan && slot->is_empty();
   const unwind::StackMemo::Known known = memo->find_likeliest(call.frame);
@@ -85,18 +85,18 @@ void record_heap_free(Block block);
   }
   if (__builtin_expect(blocks->has_few_blocks(), 0)) {
     if (!blocks->surely_lacks(address)) [[unlikely]] {
-      forget_unusual_block(address);
+      forget_heap_block_slowly(address);
     }
     return;
   }
   BlockTable::SmallSlot* slot = blocks->find_small(address);
   ThreadState* state = ready_state();
   if (slot == nullptr || state == nullptr) [[unlikely]] {
-    return forget_unusual_block(address);
+    return forget_heap_block_slowly(address);
   }
   const Block block = slot->get();
   if (!block) [[unlikely]] {
-    return forget_unusual_block(address);
+    return forget_heap_block_slowly(address);
   }
   slot->set({});
   count_small_free(*state, block);

@@ -12,15 +12,15 @@ bool& latest_refused(Space space) { return space == Space::kHeap ? heap_refused 
 
 }  // namespace
 
-Allowance allowance_in(Space space) {
-  const RehearsedLimit& limit = lasting.options.limit;
+LimitUsage limit_usage_in(Space space) {
+  const RehearsedLimit& limit = inherited.options.limit;
   const std::uint64_t bytes = space == Space::kHeap ? limit.heap
                               : is_device(space)    ? limit.cuda
                                                     : 0;
   if (bytes == 0 || !ensure_started()) return {};
-  const Books& books = process.books;
+  const LedgerContext& context = process.context;
   const ledger::Gauges& gauges =
-      books.run_gauges != nullptr ? *books.run_gauges : books.header->gauges;
+      context.run_gauges != nullptr ? *context.run_gauges : context.header->gauges;
   std::int64_t used = gauges[index_of(space)].live();
   const ThreadSlot& slot = thread_slot;
   if (space == Space::kHeap && slot.owned != nullptr && slot.generation == process.generation)
@@ -29,8 +29,8 @@ Allowance allowance_in(Space space) {
 }
 
 bool refuses(Space space, std::uint64_t bytes) {
-  const Allowance allowance = allowance_in(space);
-  return allowance.limit_bytes != 0 && (latest_refused(space) = bytes > allowance.free_bytes());
+  const LimitUsage usage = limit_usage_in(space);
+  return usage.limit_bytes != 0 && (latest_refused(space) = bytes > usage.free_bytes());
 }
 
 bool was_refused(Space space) {

@@ -8,7 +8,7 @@
 namespace memwatch::record {
 
 // A space's limit, and what the whole run holds there.
-struct Allowance {
+struct LimitUsage {
   std::uint64_t limit_bytes;
   std::uint64_t used_bytes;
 
@@ -18,13 +18,13 @@ struct Allowance {
 };
 
 // The limit is 0 for a space that has none.
-Allowance allowance_in(Space space);
+LimitUsage limit_usage_in(Space space);
 
 // Whether a call that wants this many more bytes must fail.
 [[gnu::noinline]] bool refuses(Space space, std::uint64_t bytes);
 
 [[gnu::always_inline]] inline bool heap_refuses(std::uint64_t bytes) {
-  return __builtin_expect(lasting.options.limit.heap != 0, 0) && refuses(Space::kHeap, bytes);
+  return __builtin_expect(inherited.options.limit.heap != 0, 0) && refuses(Space::kHeap, bytes);
 }
 
 // Whether the calling thread's latest request in that space was refused here.

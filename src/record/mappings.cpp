@@ -31,16 +31,16 @@ class Releaser {
     const bool is_last = extent.live_bytes.fetch_sub(bytes_) == bytes_;
     if (is_last) process.extents.remove(id_);
 
-    const Lease state(Lease::Purpose::kFree);
-    ledger::Counters* row =
-        state ? state->tally.row_for(process.books, Space::kMapped, whole.site, whole.bytes)
+    const Lease state(Lease::Use::kFree);
+    ledger::Counters* counters =
+        state ? state->tally.counters_for(process.context, Space::kMapped, whole.site, whole.bytes)
               : nullptr;
-    if (row == nullptr) {
-      process.books.header->lost_blocks.add(1);
+    if (counters == nullptr) {
+      process.context.header->lost_blocks.add(1);
     } else {
-      state->tally.count_release(process.books, *row, Space::kMapped, bytes_,
+      state->tally.count_release(process.context, *counters, Space::kMapped, bytes_,
                                  is_large(whole.bytes));
-      if (is_last) row->frees.add_as_owner(1);
+      if (is_last) counters->frees.add_as_owner(1);
     }
     bytes_ = 0;
   }
@@ -70,7 +70,7 @@ bool MappingChange::is_tracked(const void* address) {
 
 void MappingChange::mapped(Call call, const void* address, std::size_t bytes) {
   // The kernel has just given these pages to this thread, so whatever the table has there is gone.
-  // It ends first, so that the peak never holds both.
+  // The old mapping is ended before the new one is counted, so that the peak never holds both.
   update(address, bytes, kNoExtent, process.mappings.now());
   const Block block = record_unlisted_block(call, Space::kMapped, bytes);
   if (!block) return;
@@ -81,8 +81,8 @@ void MappingChange::mapped(Call call, const void* address, std::size_t bytes) {
     return;
   }
   record_free(Space::kMapped, block);
-  process.books.header->lost_blocks.add(1);
-  process.books.header->lost_bytes.add(bytes);
+  process.context.header->lost_blocks.add(1);
+  process.context.header->lost_bytes.add(bytes);
 }
 
 void MappingChange::unmapped(const void* address, std::size_t bytes) const {

@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// glibc keeps this one for setuid in threaded programs, and lets no thread block it.
+// glibc keeps this signal for setuid in threaded programs, and lets no thread block it.
 constexpr int kUnblockableSignal = __SIGRTMIN + 1;
 
 // The kernel's struct sigaction.
@@ -30,7 +30,7 @@ struct Action {
 constinit std::atomic<bool> has_threads{false};
 constinit std::atomic<std::uint32_t> holding{0};
 
-void stay(int /*signal*/) {
+void wait_for_release(int /*signal*/) {
   while (holding.load() != 0) sys::wait_while_equal(holding, 1, 1s);
   sys::wait_while_equal(holding, 0, 100ms);
 }
@@ -40,7 +40,7 @@ bool install_handler() {
   Action action{};
   sys::call(SYS_rt_sigaction, kUnblockableSignal, nullptr, &action, sizeof action.mask);
   if (action.restorer == nullptr) return false;
-  action.handler = stay;
+  action.handler = wait_for_release;
   action.flags |= SA_RESTART | SA_ONSTACK;
   action.mask = ~std::uint64_t{0};
   return sys::call(SYS_rt_sigaction, kUnblockableSignal, &action, nullptr, sizeof action.mask) == 0;
@@ -68,7 +68,7 @@ void signal_other_threads() {
 void note_thread_started() { has_threads.store(true, std::memory_order_relaxed); }
 
 OtherThreadsHeld::OtherThreadsHeld() {
-  // For good: a timer's signal, too, would have found the process gone.
+  // Signals stay blocked to the end: without memwatch, they would have found the process gone.
   const std::uint64_t all = ~std::uint64_t{0};
   sys::call(SYS_rt_sigprocmask, SIG_SETMASK, &all, nullptr, sizeof all);
   if (!has_threads.load(std::memory_order_relaxed) || !install_handler()) return;

@@ -39,16 +39,16 @@ std::int64_t highest(const PhaseTotal& phase, std::int64_t PhaseTotal::Column::*
   return std::ranges::max(phase.columns, {}, figure).*figure;
 }
 
-// Zeroed memory is an empty book.
-class PhaseBook {
+// Zeroed memory is an empty table.
+class PhaseTable {
  public:
   bool mark(std::string_view name) {
     if (open_ == nullptr) {
-      open_ = appender_.append<OpenPhaseRecord>(lasting.writer, Need::kOrdinary);
+      open_ = appender_.append<OpenPhaseRecord>(inherited.writer, Need::kOrdinary);
       if (open_ == nullptr) return false;
       ledger::publish(*open_);
     }
-    ledger::Gauges& gauges = process.books.header->gauges;
+    ledger::Gauges& gauges = process.context.header->gauges;
     close_phase(gauges);
     ++open_->ordinal;
     open_->name = name_from(name);
@@ -94,7 +94,7 @@ class PhaseBook {
   // The phase with the highest peak always has a slot.
   std::size_t make_room(const PhaseTotal& stretch) {
     if (used_ < kMostPhases) {
-      records_[used_] = appender_.append<PhaseRecord>(lasting.writer, Need::kOrdinary);
+      records_[used_] = appender_.append<PhaseRecord>(inherited.writer, Need::kOrdinary);
       return records_[used_] == nullptr ? kMostPhases : used_++;
     }
     const std::int64_t rise = highest(stretch, &PhaseTotal::Column::rise);
@@ -113,7 +113,7 @@ class PhaseBook {
   std::size_t used_;
   std::size_t fullest_;
   std::int64_t least_rise_;  // Spares most light phases the search for a lighter one.
-  // Apart from the records, so that a search reads little memory.
+  // Copies of what searches compare, kept apart from the records so that they read little memory.
   std::array<std::uint64_t, kMostPhases> digests_;
   std::array<std::int64_t, kMostPhases> rises_;
   std::array<PhaseRecord*, kMostPhases> records_;
@@ -122,8 +122,8 @@ class PhaseBook {
 // The generation of the process that holds the lock. A forked child has a new one, so it is not
 // held up by a thread that stayed in its parent.
 constinit std::atomic<std::uint32_t> lock_holder{0};
-constinit PhaseBook* book = nullptr;
-constinit std::uint32_t book_generation = 0;
+constinit PhaseTable* table = nullptr;
+constinit std::uint32_t table_generation = 0;
 
 }  // namespace
 
@@ -132,11 +132,11 @@ bool mark_phase(std::string_view name) {
   const std::uint32_t generation = process.generation;
   while (lock_holder.exchange(generation, std::memory_order_acquire) == generation)
     sys::wait_while_equal(lock_holder, generation, std::chrono::microseconds(50));
-  if (book == nullptr || book_generation != generation) {
-    book = process.arena->make<PhaseBook>();
-    book_generation = generation;
+  if (table == nullptr || table_generation != generation) {
+    table = process.arena->make<PhaseTable>();
+    table_generation = generation;
   }
-  const bool marked = book != nullptr && book->mark(name);
+  const bool marked = table != nullptr && table->mark(name);
   lock_holder.store(0, std::memory_order_release);
   return marked;
 }

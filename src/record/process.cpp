@@ -19,7 +19,7 @@
 namespace memwatch::record {
 
 constinit Process process{};
-constinit Lasting lasting{};
+constinit InheritedState inherited{};
 
 namespace {
 
@@ -32,7 +32,7 @@ Allocator identify_allocator() {
   return unwind::find_next("malloc").object == libc ? Allocator::kGlibc : Allocator::kOther;
 }
 
-// It replaces the hooks too, and would blame the program for what a stack walk reads.
+// valgrind replaces the hooks too, and would blame the program for what a stack walk reads.
 bool valgrind_replaces_malloc() {
   for (const link_map* object = unwind::first_object(); object != nullptr;
        object = object->l_next) {
@@ -50,49 +50,49 @@ std::uint64_t children_peak_rss() {
 
 CodeRange module_around(const unwind::Definition& definition) {
   const ledger::ModuleId id =
-      lasting.code.modules.find(reinterpret_cast<std::uintptr_t>(definition.address));
+      inherited.code.modules.find(reinterpret_cast<std::uintptr_t>(definition.address));
   if (id == ledger::kNoModule) return {};
-  const unwind::Module& module = lasting.code.modules.get(id);
+  const unwind::Module& module = inherited.code.modules.get(id);
   return {module.start, module.end - module.start};
 }
 
-// Once for each program, not for each fork.
+// Fills in the inherited state: once for each program, not for each fork.
 void prepare_program() {
   // A set-id program must not obey its caller's variables, and `memwatch` is not watched.
-  lasting.switched_off = getauxval(AT_SECURE) != 0 ||
-                         unwind::find_in(*unwind::first_object(), "memwatch_never_watch") ||
-                         run::is_kept_out();
-  if (lasting.switched_off) return;
+  inherited.switched_off = getauxval(AT_SECURE) != 0 ||
+                           unwind::find_in(*unwind::first_object(), "memwatch_never_watch") ||
+                           run::is_kept_out();
+  if (inherited.switched_off) return;
   unwind::note_initial_objects();
-  lasting.output.remember_stderr();
-  lasting.switched_off = valgrind_replaces_malloc();
-  if (lasting.switched_off) {
+  inherited.output.remember_stderr();
+  inherited.switched_off = valgrind_replaces_malloc();
+  if (inherited.switched_off) {
     // Within a run, the summary lists the program as not watched.
     if (!find_variable(environ, kRunVariable).empty()) return;
-    lasting.output.write("memwatch: not watching a program whose malloc is valgrind's\n");
-    lasting.options = read_options(environ);  // So that a gate fails as unchecked.
+    inherited.output.write("memwatch: not watching a program whose malloc is valgrind's\n");
+    inherited.options = read_options(environ);  // So that a gate fails as unchecked.
     return;
   }
-  lasting.options = read_options(environ);
-  lasting.output.use_log(lasting.options.log, environ);
-  lasting.rank = read_rank(environ);
-  lasting.allocator = identify_allocator();
-  lasting.pid = static_cast<int>(sys::call(SYS_getppid));
-  lasting.loader = module_around(unwind::find_first("__tls_get_addr"));
-  if (lasting.allocator == Allocator::kOther)
-    lasting.next_allocator = module_around(unwind::find_next("malloc"));
-  lasting.arena.on_new_segment([](std::byte* segment) {
+  inherited.options = read_options(environ);
+  inherited.output.use_log(inherited.options.log, environ);
+  inherited.rank = read_rank(environ);
+  inherited.allocator = identify_allocator();
+  inherited.pid = static_cast<int>(sys::call(SYS_getppid));
+  inherited.loader = module_around(unwind::find_first("__tls_get_addr"));
+  if (inherited.allocator == Allocator::kOther)
+    inherited.next_allocator = module_around(unwind::find_next("malloc"));
+  inherited.arena.on_new_segment([](std::byte* segment) {
     process.extents.add(reinterpret_cast<std::uintptr_t>(segment), kSegmentBytes, ledger::kNoSite);
   });
-  lasting.code.modules.on_full([] {
-    if (process.epoch.load() != 0) process.books.header->modules_are_full = 1;
+  inherited.code.modules.on_full([] {
+    if (process.epoch.load() != 0) process.context.header->modules_are_full = 1;
   });
-  if (lasting.options.python) lasting.code.on_new_rule = python::look_for_interpreter;
+  if (inherited.options.python) inherited.code.on_new_rule = python::look_for_interpreter;
   sys::call(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
 }
 
 std::uint64_t bytes_in_parent() {
-  const ledger::Header* parent = lasting.writer.header();
+  const ledger::Header* parent = inherited.writer.header();
   if (parent == nullptr) return 0;
   const std::int64_t live = parent->gauges[index_of(Space::kHeap)].live() +
                             parent->gauges[index_of(Space::kMapped)].live();
@@ -104,40 +104,40 @@ void drop_parents_tables() {
   const ThreadSlot& slot = thread_slot;
   const bool inside_a_hook = slot.owned != nullptr && slot.idle == nullptr;
   if (inside_a_hook) {
-    lasting.writer.abandon();
-    lasting.arena.abandon();
+    inherited.writer.abandon();
+    inherited.arena.abandon();
   } else {
-    lasting.writer.close();
-    lasting.arena.clear();
+    inherited.writer.close();
+    inherited.arena.clear();
   }
-  lasting.code.modules.after_fork();
-  lasting.output.release_stderr();
+  inherited.code.modules.after_fork();
+  inherited.output.release_stderr();
   run::reset_fallback_reports();
 }
 
 void describe_process(ledger::Header& header, bool forked) {
-  header.parent_pid = lasting.pid;
-  header.pid = lasting.pid = sys::process_id();
+  header.parent_pid = inherited.pid;
+  header.pid = inherited.pid = sys::process_id();
   header.forked = forked;
-  header.rank = lasting.rank;
-  header.watches_cuda = MEMWATCH_HAS_CUDA != 0 && lasting.options.cuda;
-  if (!forked) header.files_digest = lasting.options.files_digest();
-  header.allocator = lasting.allocator;
+  header.rank = inherited.rank;
+  header.watches_cuda = MEMWATCH_HAS_CUDA != 0 && inherited.options.cuda;
+  if (!forked) header.files_digest = inherited.options.files_digest();
+  header.allocator = inherited.allocator;
   TextWriter(header.name) << program_invocation_short_name;
 }
 
 void enter_run(const sys::Descriptor& ledger_file) {
-  run::Membership& membership = lasting.membership;
+  run::Membership& membership = inherited.membership;
   membership.enter(ledger_file.get(), unwind::own_object()->l_name, environ);
   if (!membership.is_root()) return;
   // After an exec, the children of the root's earlier programs belong to the run.
-  if (membership.started_run()) lasting.children_peak_rss_at_start = children_peak_rss();
+  if (membership.started_run()) inherited.children_peak_rss_at_start = children_peak_rss();
   if (membership.has_watcher()) return;
-  lasting.output.hold_stderr();
+  inherited.output.hold_stderr();
   if (membership.started_run()) {
     TextBuffer<2 * kKiB> complaints;
     read_options(environ, &complaints);
-    lasting.output.write(complaints.view());
+    inherited.output.write(complaints.view());
   }
 }
 
@@ -145,8 +145,8 @@ void enter_run(const sys::Descriptor& ledger_file) {
 
 bool start_process() {
   // The loader may allocate before libc is set up.
-  const bool forked = lasting.generation != 0;
-  if (lasting.switched_off ||
+  const bool forked = inherited.generation != 0;
+  if (inherited.switched_off ||
       (!forked && program_invocation_name[0] == '\0' && environ == nullptr)) {
     return false;
   }
@@ -157,127 +157,128 @@ bool start_process() {
     drop_parents_tables();
   } else {
     prepare_program();
-    if (lasting.switched_off) return false;
+    if (inherited.switched_off) return false;
   }
-  process.generation = ++lasting.generation;
+  process.generation = ++inherited.generation;
 
-  const sys::Descriptor ledger_file = lasting.writer.open();
-  ledger::Header* header = lasting.writer.header();
-  if (header != nullptr) process.extents.keep_in(lasting.writer);
-  process.arena = &lasting.arena;
-  process.heap_blocks = lasting.arena.make<BlockTable>(Need::kUrgent);
-  process.tables = lasting.arena.make<Tables>(Need::kUrgent);
+  const sys::Descriptor ledger_file = inherited.writer.open();
+  ledger::Header* header = inherited.writer.header();
+  if (header != nullptr) process.extents.keep_in(inherited.writer);
+  process.arena = &inherited.arena;
+  process.heap_blocks = inherited.arena.make<BlockTable>(Need::kUrgent);
+  process.tables = inherited.arena.make<Tables>(Need::kUrgent);
   if (header == nullptr || process.heap_blocks == nullptr || process.tables == nullptr) {
-    // What little there was is the program's.
+    // Whatever was mapped is given back, since the program is short of memory too.
     process.heap_blocks = nullptr;
-    lasting.writer.close();
-    lasting.arena.clear();
-    if (!forked) lasting.output.write("memwatch: no memory for its tables; not watching\n");
+    inherited.writer.close();
+    inherited.arena.clear();
+    if (!forked) inherited.output.write("memwatch: no memory for its tables; not watching\n");
     return false;
   }
   unwind::prepare_probes();
-  if (lasting.allocator != Allocator::kGlibc) process.heap_blocks->allow_close_blocks();
-  if (lasting.options.sample != 0 && process.heap_blocks->expect_few_blocks(lasting.arena))
-    process.books.sample_bytes = lasting.options.sample;
+  if (inherited.allocator != Allocator::kGlibc) process.heap_blocks->allow_close_blocks();
+  if (inherited.options.sample != 0 && process.heap_blocks->expect_few_blocks(inherited.arena))
+    process.context.sample_bytes = inherited.options.sample;
   process.heap_blocks->list_large_blocks_in(process.extents);
   describe_process(*header, forked);
   header->inherited_bytes = inherited_bytes;
 
   if (forked) {
-    lasting.membership.enter_as_child(ledger_file.get(), field_text(header->name));
+    inherited.membership.enter_as_child(ledger_file.get(), field_text(header->name));
   } else {
     enter_run(ledger_file);
   }
-  process.books.writer = &lasting.writer;
-  process.books.arena = &lasting.arena;
-  process.books.header = header;
-  process.books.run_gauges = lasting.membership.run_gauges();
-  process.epoch.store(lasting.last_epoch.fetch_add(1) + 1, std::memory_order_release);
+  process.context.writer = &inherited.writer;
+  process.context.arena = &inherited.arena;
+  process.context.header = header;
+  process.context.run_gauges = inherited.membership.run_gauges();
+  process.epoch.store(inherited.last_epoch.fetch_add(1) + 1, std::memory_order_release);
   return true;
 }
 
 void announce_process(std::span<const char* const> arguments) {
-  if (lasting.membership.started_run()) {
-    run::export_run(lasting.membership.variable(), unwind::own_object()->l_name,
+  if (inherited.membership.started_run()) {
+    run::export_run(inherited.membership.variable(), unwind::own_object()->l_name,
                     const_cast<const char**>(arguments.data()) + arguments.size() + 1);
   }
   // Only the root's command is reported, unless each process has a summary.
-  if (lasting.membership.is_root() || lasting.options.summary == Summary::kEach) {
-    lasting.writer.write_command(arguments);
+  if (inherited.membership.is_root() || inherited.options.summary == Summary::kEach) {
+    inherited.writer.write_command(arguments);
   }
 }
 
 void restart_in_child() {
-  // An earlier fork handler has allocated.
+  // The child has already started if an earlier fork handler allocated.
   if (is_own_process()) return;
   // Kernels before 4.14, and some sandboxes, do not wipe the page.
   std::memset(static_cast<void*>(&process), 0, sizeof process);
-  // A vfork child of this one must not be the first to reach a hook, and pass for it.
+  // Starting is not left to the first hook, which a vfork child of this one might reach first.
   start_process();
 }
 
 void note_sandbox() {
   const auto allows = [](long number) {
-    return sys::verdict_on(number, {}) == sys::Verdict::kAllowed;
+    return sys::filter_result(number, {}) == sys::FilterResult::kAllowed;
   };
   if (!allows(SYS_mmap) || !sys::is_readable(reinterpret_cast<std::uintptr_t>(&process)))
-    process.books.header->sandboxed = 1;
+    process.context.header->sandboxed = 1;
 }
 
 void note_loader_free(const void* block) {
-  if (lasting.code.modules.note_loader_free(block) && process.epoch.load() != 0) {
-    process.epoch.store(lasting.last_epoch.fetch_add(1) + 1, std::memory_order_release);
+  if (inherited.code.modules.note_loader_free(block) && process.epoch.load() != 0) {
+    process.epoch.store(inherited.last_epoch.fetch_add(1) + 1, std::memory_order_release);
   }
 }
 
-bool is_own_process() { return process.epoch.load() != 0 && lasting.pid == sys::process_id(); }
+bool is_own_process() { return process.epoch.load() != 0 && inherited.pid == sys::process_id(); }
 
 void end_process(int status) {
   if (!is_own_process()) return;
-  ledger::Header& header = *process.books.header;
+  ledger::Header& header = *process.context.header;
   if (header.exited.load()) return;
   flush_own_batch();
-  run::Membership& membership = lasting.membership;
+  run::Membership& membership = inherited.membership;
   if (membership.is_root()) {
     const std::uint64_t peak = children_peak_rss();
-    if (peak > lasting.children_peak_rss_at_start) header.children_peak_rss.set(peak);
+    if (peak > inherited.children_peak_rss_at_start) header.children_peak_rss.set(peak);
   }
   header.exit_code.set(status & 0xff);
   if (header.exited.exchange(true)) return;
   membership.leave(header);
   if (!membership.is_root()) return;
   const OtherThreadsHeld held;
-  if (!membership.ask_watcher(header) && lasting.options.summary != Summary::kOff) {
-    run::print_summary_alone(fallback_context());
+  if (!membership.ask_watcher(header) && inherited.options.summary != Summary::kOff) {
+    run::print_fallback_summary(fallback_context());
   }
 }
 
 void before_exec(std::string_view path) {
-  lasting.membership.announce_launch(sys::process_id(), path);
+  inherited.membership.announce_launch(sys::process_id(), path);
   if (!is_own_process()) return;
   // The new program may never join, and then nothing else would take these bytes out.
   flush_own_batch();
-  TextWriter(process.books.header->next_program) << base_name(path);
-  lasting.membership.leave(*process.books.header);
+  TextWriter(process.context.header->next_program) << base_name(path);
+  inherited.membership.leave(*process.context.header);
 }
 
 void after_failed_exec() {
-  lasting.membership.withdraw_launch(sys::process_id());
+  inherited.membership.withdraw_launch(sys::process_id());
   if (!is_own_process()) return;
-  process.books.header->next_program[0] = '\0';
-  lasting.membership.come_back(*process.books.header);
+  process.context.header->next_program[0] = '\0';
+  inherited.membership.rejoin(*process.context.header);
 }
 
 void request_report() {
   if (!ensure_started()) return;
   flush_own_batch();
-  ledger::Header& header = *process.books.header;
+  ledger::Header& header = *process.context.header;
   header.report_wanted.store(1);
-  if (!lasting.membership.ask_watcher(header)) run::print_summary_alone(fallback_context());
+  if (!inherited.membership.ask_watcher(header)) run::print_fallback_summary(fallback_context());
 }
 
 run::FallbackContext fallback_context() {
-  return {lasting.writer, lasting.options, lasting.output, lasting.membership.trouble()};
+  return {inherited.writer, inherited.options, inherited.output,
+          inherited.membership.watcher_problem()};
 }
 
 }  // namespace memwatch::record

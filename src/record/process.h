@@ -37,7 +37,7 @@ struct alignas(arch::kPageSize) Process {
   Arena* arena;
   BlockTable* heap_blocks;
   Tables* tables;
-  Books books;
+  LedgerContext context;
 
   alignas(arch::kCacheLine) ExtentTable extents;
   RangeTable mappings;
@@ -55,7 +55,7 @@ struct CodeRange {
 };
 
 // What a forked child inherits.
-struct Lasting {
+struct InheritedState {
   Options options;
   Rank rank;
   std::atomic<std::uint32_t> last_epoch;
@@ -74,7 +74,7 @@ struct Lasting {
 };
 
 [[gnu::visibility("hidden")]] extern constinit Process process;
-[[gnu::visibility("hidden")]] extern constinit Lasting lasting;
+[[gnu::visibility("hidden")]] extern constinit InheritedState inherited;
 
 bool start_process();
 

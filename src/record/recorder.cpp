@@ -17,9 +17,9 @@ BlockTable* blocks_of(Space space) {
 }
 
 [[gnu::always_inline]] inline void count_free(ThreadState& state, Space space, Block block) {
-  if (Counters* row = state.tally.row_for(process.books, space, block.site, block.bytes))
-      [[likely]] {
-    state.tally.count_free(process.books, *row, space, block.bytes);
+  if (Counters* counters =
+          state.tally.counters_for(process.context, space, block.site, block.bytes)) [[likely]] {
+    state.tally.count_free(process.context, *counters, space, block.bytes);
   } else {
     record_lost_block(0);
   }
@@ -31,16 +31,16 @@ BlockTable* blocks_of(Space space) {
 
 [[gnu::always_inline]] inline void count_block(ThreadState& state, Space space, BlockTable& blocks,
                                                const void* address, Block block) {
-  Counters* row = state.tally.row_for(process.books, space, block.site, block.bytes);
+  Counters* counters = state.tally.counters_for(process.context, space, block.site, block.bytes);
   Block replaced;
-  if (row == nullptr || !blocks.put(*process.arena, address, block, replaced)) [[unlikely]] {
+  if (counters == nullptr || !blocks.put(*process.arena, address, block, replaced)) [[unlikely]] {
     record_lost_block(block.bytes);
     return;
   }
   if (replaced) [[unlikely]] {
     count_unseen_free(state, space, replaced);
   }
-  state.tally.count_allocation(process.books, *row, space, block.bytes);
+  state.tally.count_allocation(process.context, *counters, space, block.bytes);
 }
 
 bool may_be_retry(const ThreadState& state, Space space, std::uint64_t bytes) {
@@ -57,33 +57,34 @@ bool is_sampled_out(Space space, std::uint64_t bytes) {
   const auto seed = [] {
     return mix(sys::monotonic_time().count(), reinterpret_cast<std::uintptr_t>(&thread_slot));
   };
-  return process.books.is_sample(space, bytes) &&
-         !thread_slot.sampler.picks(bytes, process.books.sample_bytes, seed);
+  return process.context.is_sample(space, bytes) &&
+         !thread_slot.sampler.picks(bytes, process.context.sample_bytes, seed);
 }
 
 Block count_unlisted_block(Call call, Space space, std::uint64_t bytes) {
-  const Lease state(Lease::Purpose::kAllocate);
+  const Lease state(Lease::Use::kAllocate);
   if (process.epoch.load(std::memory_order_relaxed) == 0) return {};
   const SiteId site = state ? site_of(*state, call, space, bytes) : kNoSite;
-  Counters* row = state ? state->tally.row_for(process.books, space, site, bytes) : nullptr;
-  if (row == nullptr) {
+  Counters* counters =
+      state ? state->tally.counters_for(process.context, space, site, bytes) : nullptr;
+  if (counters == nullptr) {
     record_lost_block(bytes);
     return {};
   }
-  state->tally.count_allocation(process.books, *row, space, bytes);
+  state->tally.count_allocation(process.context, *counters, space, bytes);
   if (state->retries.is_active()) state->retries.note_success(space, site, bytes);
   return {site, bytes};
 }
 
 void flag_if_large(Call call, Space space, std::uint64_t bytes) {
-  if (bytes >= lasting.options.large) record_event({call, space, {bytes}, {}, nullptr});
+  if (bytes >= inherited.options.large) record_event({call, space, {bytes}, {}, nullptr});
 }
 
 }  // namespace
 
 void record_block(Call call, Space space, const void* address, std::uint64_t bytes) {
   {
-    const Lease state(Lease::Purpose::kAllocate);
+    const Lease state(Lease::Use::kAllocate);
     if (process.epoch.load(std::memory_order_relaxed) == 0) return;
     BlockTable* blocks = space == Space::kHeap
                              ? process.heap_blocks
@@ -110,13 +111,13 @@ Block record_unlisted_block(Call call, Space space, std::uint64_t bytes, bool ma
 }
 
 [[gnu::cold]] void record_lost_block(std::uint64_t bytes) {
-  process.books.header->lost_blocks.add(1);
-  process.books.header->lost_bytes.add(bytes);
+  process.context.header->lost_blocks.add(1);
+  process.context.header->lost_bytes.add(bytes);
 }
 
 void record_free(Space space, Block block) {
   if (!block) return;
-  if (const Lease state(Lease::Purpose::kFree); state) {
+  if (const Lease state(Lease::Use::kFree); state) {
     count_free(*state, space, block);
   } else if (process.epoch.load() != 0) {
     record_lost_block(0);
@@ -152,13 +153,13 @@ void finish_free(ThreadState& state, Block block) {
   end_use(state);
 }
 
-void forget_unusual_block(const void* address) {
+void forget_heap_block_slowly(const void* address) {
   record_heap_free(take_block(Space::kHeap, address));
 }
 
 void record_heap_free(Block block) {
   ThreadState* state = ready_state();
-  if (state == nullptr || !block || is_large(block.bytes) || process.books.sample_bytes != 0) {
+  if (state == nullptr || !block || is_large(block.bytes) || process.context.sample_bytes != 0) {
     record_free(Space::kHeap, block);
   } else {
     count_small_free(*state, block);

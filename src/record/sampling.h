@@ -15,22 +15,23 @@ namespace memwatch::record {
 // covers one with a chance of exactly its size over the interval, and no loop can fall in step.
 class ByteSampler {
  public:
-  // The hooks' gate: true for a block that is known to miss the point, and needs nothing else.
+  // The hooks' first test: true for a block that is known to miss the point, and needs nothing
+  // else.
   [[gnu::always_inline]] bool skips(std::uint64_t bytes) {
-    if (bytes >= clear_bytes_) return false;
-    clear_bytes_ -= bytes;
+    if (bytes >= skippable_bytes_) return false;
+    skippable_bytes_ -= bytes;
     return true;
   }
 
-  // Closes the gate, so that the next block reaches picks() or is recorded.
-  void close_gate() {
-    position_ -= clear_bytes_;
-    clear_bytes_ = 0;
+  // Makes skips() false, so that the next block reaches picks() or is recorded.
+  void stop_skips() {
+    position_ -= skippable_bytes_;
+    skippable_bytes_ = 0;
   }
 
-  // For a block under the interval that was not skipped. Closes the gate.
+  // For a block under the interval that was not skipped. Stops the skips.
   bool picks(std::uint64_t bytes, std::uint64_t interval, const auto& seed) {
-    close_gate();
+    stop_skips();
     if (random_ == 0) {
       random_ = seed() | 1;
       start_window(interval);
@@ -41,12 +42,12 @@ class ByteSampler {
     return picked;
   }
 
-  // Lets through fewer than `most_bytes`, and none beyond the point or the window's end.
-  void open_gate(std::uint64_t interval, std::uint64_t most_bytes) {
-    close_gate();
+  // Lets skips() pass fewer than `most_bytes`, and none beyond the point or the window's end.
+  void allow_skips(std::uint64_t interval, std::uint64_t most_bytes) {
+    stop_skips();
     if (random_ == 0) return;
-    clear_bytes_ = std::min((point_ >= position_ ? point_ : interval) - position_, most_bytes);
-    position_ += clear_bytes_;
+    skippable_bytes_ = std::min((point_ >= position_ ? point_ : interval) - position_, most_bytes);
+    position_ += skippable_bytes_;
   }
 
  private:
@@ -56,8 +57,8 @@ class ByteSampler {
     position_ = 0;
   }
 
-  std::uint64_t clear_bytes_ = 0;
-  std::uint64_t position_ = 0;  // In the window, once the clear bytes have been used.
+  std::uint64_t skippable_bytes_ = 0;
+  std::uint64_t position_ = 0;  // In the window, once the skippable bytes have been used.
   std::uint64_t point_ = 0;
   std::uint64_t random_ = 0;  // Odd once seeded.
 };

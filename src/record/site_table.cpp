@@ -16,7 +16,8 @@ constexpr SiteId kUrgentSites = 16'384;
 
 }  // namespace
 
-// No product waits for another. Each position has its own constants, so order matters.
+// A sum of products, none of which waits for another. Each position has its own constants, so the
+// order of the frames matters.
 std::uint64_t hash_of(Stack stack) {
   std::uint64_t sum = stack.size();
   std::uint64_t position = 0;
@@ -27,13 +28,13 @@ std::uint64_t hash_of(Stack stack) {
   return stack.empty() ? sum : sum + mix(stack[0].bits(), position);
 }
 
-SiteId SiteTable::add(Books& books, Appender& records, Key key, Stack stack, Need need) {
+SiteId SiteTable::add(LedgerContext& context, Appender& records, Key key, Stack stack, Need need) {
   const SiteId room = kSiteLimit - kFirstStackSite - (need == Need::kUrgent ? 0 : kUrgentSites);
   if (added_.get() >= room) {
-    books.header->sites_are_full = 1;
+    context.header->sites_are_full = 1;
     return kNoSite;
   }
-  auto* record = records.append<SiteRecord>(*books.writer, need, stack.size_bytes());
+  auto* record = records.append<SiteRecord>(*context.writer, need, stack.size_bytes());
   if (record == nullptr) return kNoSite;
 
   const SiteId ordinal = added_.add(1) - 1;

@@ -12,7 +12,7 @@ namespace memwatch::record {
 std::uint64_t hash_of(ledger::Stack stack);
 
 // A stack is known by a 64-bit hash, so that finding it reads no frames. Two threads that add one
-// stack at once may both write a record; the loser's gets no rows, so readers pass over it.
+// stack at once may both write a record; the loser's gets no counters, so readers pass over it.
 class SiteTable {
  public:
   // So many stacks get a site on sight. Later ones must be admitted from the long tail.
@@ -31,8 +31,8 @@ class SiteTable {
   }
 
   // kNoSite when the table or the memory has run out.
-  ledger::SiteId add(Books& books, ledger::Appender& records, Key key, ledger::Stack stack,
-                     Need need);
+  ledger::SiteId add(LedgerContext& context, ledger::Appender& records, Key key,
+                     ledger::Stack stack, Need need);
 
   [[nodiscard]] bool admits_on_sight() const { return added_.get() < kFreeSites; }
 

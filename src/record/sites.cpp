@@ -13,15 +13,16 @@ using namespace ledger;
 using python::Interpreter;
 using python::PythonStack;
 
-// Most threads and short processes stop before this, and are spared the memo's pages.
+// Most threads and short processes walk fewer times than this, and are spared the memo's memory.
 constexpr std::uint32_t kWalksBeforeMemo = 256;
 
 // Two threads may both write one module's record; readers take either.
 bool write_module(ThreadState& state, ModuleId id, Need need) {
   std::atomic<bool>& written = process.tables->module_in_ledger[id];
   if (id == kNoModule || written.load(std::memory_order_acquire)) return true;
-  const unwind::Module& module = lasting.code.modules.get(id);
-  auto* record = state.records.append<ModuleRecord>(lasting.writer, need, module.path().size() + 1);
+  const unwind::Module& module = inherited.code.modules.get(id);
+  auto* record =
+      state.records.append<ModuleRecord>(inherited.writer, need, module.path().size() + 1);
   if (record == nullptr) return false;
   record->id = id;
   record->is_memwatch = module.is_memwatch;
@@ -37,7 +38,7 @@ bool write_module(ThreadState& state, ModuleId id, Need need) {
 
 bool write_interpreter(ThreadState& state, const Interpreter& interpreter) {
   if (!write_module(state, interpreter.module, Need::kOrdinary)) return false;
-  auto* record = state.records.append<InterpreterRecord>(lasting.writer, Need::kOrdinary);
+  auto* record = state.records.append<InterpreterRecord>(inherited.writer, Need::kOrdinary);
   if (record == nullptr) return false;
   record->module = interpreter.module;
   record->understood = interpreter.layout != nullptr;
@@ -46,7 +47,7 @@ bool write_interpreter(ThreadState& state, const Interpreter& interpreter) {
   return true;
 }
 
-[[gnu::cold]] bool meet_interpreter(ThreadState& state, const Interpreter& interpreter) {
+[[gnu::cold]] bool set_up_for_interpreter(ThreadState& state, const Interpreter& interpreter) {
   if (interpreter.layout != nullptr && state.python == nullptr) {
     state.python = process.arena->make<PythonStack>();
     if (state.python == nullptr) return false;
@@ -60,20 +61,20 @@ bool write_interpreter(ThreadState& state, const Interpreter& interpreter) {
 // Null when the thread has no Python frames.
 PythonStack* python_frames(ThreadState& state) {
   const Interpreter* interpreter = python::found_interpreter.load(std::memory_order_acquire);
-  if (interpreter == nullptr || !lasting.code.modules.is_loaded(interpreter->module))
+  if (interpreter == nullptr || !inherited.code.modules.is_loaded(interpreter->module))
     return nullptr;
-  if (state.noted_interpreter != interpreter && !meet_interpreter(state, *interpreter)) {
+  if (state.noted_interpreter != interpreter && !set_up_for_interpreter(state, *interpreter)) {
     return nullptr;
   }
   if (interpreter->layout == nullptr) return nullptr;
   // Between two samples, any code may have been replaced.
-  if (lasting.options.sample != 0) state.python->forget();
+  if (inherited.options.sample != 0) state.python->forget();
   return state.python->refresh(*interpreter) ? state.python : nullptr;
 }
 
 bool write_names(ThreadState& state, Stack stack, Need need) {
   if (std::ranges::any_of(stack, is_python) &&
-      !state.python->write_functions(lasting.writer, state.records, need)) {
+      !state.python->write_functions(inherited.writer, state.records, need)) {
     return false;
   }
   return std::ranges::all_of(stack, [&](Frame frame) {
@@ -84,7 +85,7 @@ bool write_names(ThreadState& state, Stack stack, Need need) {
 SiteId add_site(ThreadState& state, SiteTable::Key key, Stack stack, Need need) {
   const SiteId site =
       write_names(state, stack, need)
-          ? process.tables->sites.add(process.books, state.records, key, stack, need)
+          ? process.tables->sites.add(process.context, state.records, key, stack, need)
           : kNoSite;
   return site == kNoSite ? tail_site(key.space) : site;
 }
@@ -120,7 +121,7 @@ class CurrentStack {
       state.memo = process.arena->make<unwind::StackMemo>();
       if (state.python == nullptr) state.native_memo = state.memo;
       if (state.memo != nullptr)
-        state.walker.take(process.arena->make<unwind::StackWalker::Aids>());
+        state.walker.use_caches(process.arena->make<unwind::StackWalker::WalkCaches>());
     }
   }
 
@@ -146,7 +147,7 @@ class CurrentStack {
   }
 
  private:
-  void walk() { walk_ = state_.walker.walk(lasting.code, hook_frame_, lasting.options.depth); }
+  void walk() { walk_ = state_.walker.walk(inherited.code, hook_frame_, inherited.options.depth); }
 
   SiteId add(SiteTable::Key key, Need need) {
     if (walk_.stack.empty()) walk();

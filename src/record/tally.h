@@ -10,8 +10,8 @@
 
 namespace memwatch::record {
 
-// What the tallies of one process share.
-struct Books {
+// What a process's threads and tables need in order to write to its ledger.
+struct LedgerContext {
   ledger::Writer* writer;
   Arena* arena;
   ledger::Header* header;
@@ -34,75 +34,75 @@ class Tally {
   static constexpr std::int64_t kPeakStep = 4 * kKiB;
   static constexpr std::int64_t kPeakErrorPerThread = kBatchBytes + kPeakStep;
 
-  // Null when there is no memory for a new row.
-  [[gnu::always_inline]] ledger::Counters* row_for(Books& books, Space space, ledger::SiteId site,
-                                                   std::uint64_t bytes) {
-    ledger::Counters* row = find_row(key_of(books, space, site, bytes));
-    return row != nullptr ? row : add_row(books, space, site, bytes);
+  // Null when there is no memory for new counters.
+  [[gnu::always_inline]] ledger::Counters* counters_for(LedgerContext& context, Space space,
+                                                        ledger::SiteId site, std::uint64_t bytes) {
+    ledger::Counters* counters = find_counters(key_of(context, space, site, bytes));
+    return counters != nullptr ? counters : add_counters(context, space, site, bytes);
   }
 
-  [[gnu::always_inline]] void count_allocation(Books& books, ledger::Counters& row, Space space,
-                                               std::uint64_t bytes) {
-    const Weight weight = weight_of(books, space, bytes);
-    add_to_row(row, books.header->gauges[index_of(space)], weight, bytes);
-    move_gauge(books, space, is_large(bytes), static_cast<std::int64_t>(weight.bytes));
+  [[gnu::always_inline]] void count_allocation(LedgerContext& context, ledger::Counters& counters,
+                                               Space space, std::uint64_t bytes) {
+    const Weight weight = weight_of(context, space, bytes);
+    add_allocation(counters, context.header->gauges[index_of(space)], weight, bytes);
+    move_gauge(context, space, is_large(bytes), static_cast<std::int64_t>(weight.bytes));
   }
 
-  [[gnu::always_inline]] void count_free(Books& books, ledger::Counters& row, Space space,
-                                         std::uint64_t bytes) {
-    const Weight weight = weight_of(books, space, bytes);
-    count_release(books, row, space, weight.bytes, is_large(bytes));
-    row.frees.add_as_owner(weight.count);
+  [[gnu::always_inline]] void count_free(LedgerContext& context, ledger::Counters& counters,
+                                         Space space, std::uint64_t bytes) {
+    const Weight weight = weight_of(context, space, bytes);
+    count_release(context, counters, space, weight.bytes, is_large(bytes));
+    counters.frees.add_as_owner(weight.count);
   }
 
   // For a small heap block that is no sample. They call nothing, and so keep the hooks lean: when
   // more than this thread's own counts must change, they change nothing and return false.
   [[gnu::always_inline]] bool try_count_allocation(const ledger::Gauge& heap, ledger::SiteId site,
                                                    std::uint64_t bytes) {
-    ledger::Counters* row = find_row(site);
+    ledger::Counters* counters = find_counters(site);
     const std::int64_t batch = batch_ + static_cast<std::int64_t>(bytes);
-    if (row == nullptr || batch > kBatchBytes) [[unlikely]] {
+    if (counters == nullptr || batch > kBatchBytes) [[unlikely]] {
       return false;
     }
     batch_ = batch;
-    add_to_row(*row, heap, {bytes, 1}, bytes);
+    add_allocation(*counters, heap, {bytes, 1}, bytes);
     return true;
   }
 
   [[gnu::always_inline]] bool try_count_free(const ledger::Gauge& heap, ledger::SiteId site,
                                              std::uint64_t bytes) {
-    ledger::Counters* row = find_row(site);
+    ledger::Counters* counters = find_counters(site);
     const std::int64_t batch = batch_ - static_cast<std::int64_t>(bytes);
-    if (row == nullptr || batch < -kBatchBytes || level_of(heap, Space::kHeap).tops(heap))
-        [[unlikely]] {
+    if (counters == nullptr || batch < -kBatchBytes ||
+        level_of(heap, Space::kHeap).exceeds_peak(heap)) [[unlikely]] {
       return false;
     }
     batch_ = batch;
-    take_from_row(*row, heap, bytes);
-    row->frees.add_as_owner(1);
+    add_freed_bytes(*counters, heap, bytes);
+    counters->frees.add_as_owner(1);
     return true;
   }
 
-  // Bytes that go without ending a block, as in a partial unmap. `large` is the row's.
-  [[gnu::always_inline]] void count_release(Books& books, ledger::Counters& row, Space space,
-                                            std::uint64_t bytes, bool large) {
+  // Bytes that go without ending a block, as in a partial unmap. `large` is the block's class.
+  [[gnu::always_inline]] void count_release(LedgerContext& context, ledger::Counters& counters,
+                                            Space space, std::uint64_t bytes, bool large) {
     // Live bytes are highest just before a free, so only frees look for a new peak.
-    ledger::Gauge& gauge = books.header->gauges[index_of(space)];
-    if (const Level level = level_of(gauge, space); level.tops(gauge)) {
-      raise_peaks(books, gauge, level, is_batched(space, large));
+    ledger::Gauge& gauge = context.header->gauges[index_of(space)];
+    if (const Level level = level_of(gauge, space); level.exceeds_peak(gauge)) {
+      raise_peaks(context, gauge, level, is_batched(space, large));
     }
-    move_gauge(books, space, large, -static_cast<std::int64_t>(bytes));
-    take_from_row(row, gauge, bytes);
+    move_gauge(context, space, large, -static_cast<std::int64_t>(bytes));
+    add_freed_bytes(counters, gauge, bytes);
   }
 
-  void flush(Books& books);
+  void flush(LedgerContext& context);
 
   // The heap bytes that the gauges do not have yet.
   [[nodiscard]] std::int64_t batch() const { return batch_; }
 
  private:
-  static constexpr std::size_t kRowsPerPage = ledger::kPageSize / sizeof(void*);
-  using RowPage = std::array<ledger::Counters*, kRowsPerPage>;
+  static constexpr std::size_t kLeafSlots = ledger::kPageSize / sizeof(void*);
+  using Leaf = std::array<ledger::Counters*, kLeafSlots>;
 
   struct Weight {
     std::uint64_t bytes;
@@ -114,7 +114,7 @@ class Tally {
     std::int64_t small;
     std::int64_t all;
 
-    [[nodiscard, gnu::always_inline]] bool tops(const ledger::Gauge& gauge) const {
+    [[nodiscard, gnu::always_inline]] bool exceeds_peak(const ledger::Gauge& gauge) const {
       return ((gauge.small_peak.get() - small) | (gauge.phase_peak.get() - all)) < 0;
     }
   };
@@ -125,73 +125,77 @@ class Tally {
   }
 
   // A block is sampled with a chance of its size over sample_bytes, so it counts for the inverse.
-  static Weight weight_of(const Books& books, Space space, std::uint64_t bytes) {
-    if (!books.is_sample(space, bytes)) return {bytes, 1};
-    return {books.sample_bytes,
-            (books.sample_bytes * ledger::Counters::kCountUnits + bytes / 2) / bytes};
+  static Weight weight_of(const LedgerContext& context, Space space, std::uint64_t bytes) {
+    if (!context.is_sample(space, bytes)) return {bytes, 1};
+    return {context.sample_bytes,
+            (context.sample_bytes * ledger::Counters::kCountUnits + bytes / 2) / bytes};
   }
 
-  // Rows for large blocks and for samples are rare, so they come after all the others.
+  // Counters for large blocks and for samples are rare, so they come after all the others.
   static constexpr std::size_t kKeyLimit = std::size_t{4} * ledger::kSiteLimit;
-  static std::size_t key_of(const Books& books, Space space, ledger::SiteId site,
+  static std::size_t key_of(const LedgerContext& context, Space space, ledger::SiteId site,
                             std::uint64_t bytes) {
     return site + (is_large(bytes) ? ledger::kSiteLimit : 0) +
-           (books.is_sample(space, bytes) ? 2 * ledger::kSiteLimit : 0);
+           (context.is_sample(space, bytes) ? 2 * ledger::kSiteLimit : 0);
   }
 
-  [[nodiscard, gnu::always_inline]] ledger::Counters* find_row(std::size_t key) const {
-    const RowPage* page = pages_[key / kRowsPerPage];
-    return page == nullptr ? nullptr : (*page)[key % kRowsPerPage];
+  [[nodiscard, gnu::always_inline]] ledger::Counters* find_counters(std::size_t key) const {
+    const Leaf* leaf = leaves_[key / kLeafSlots];
+    return leaf == nullptr ? nullptr : (*leaf)[key % kLeafSlots];
   }
 
-  [[gnu::always_inline]] static void add_to_row(ledger::Counters& row, const ledger::Gauge& gauge,
-                                                Weight weight, std::uint64_t bytes) {
-    save_peak_figure(row, gauge);
-    row.allocated_bytes.add_as_owner(weight.bytes);
-    row.allocations.add_as_owner(weight.count);
-    if (bytes > row.largest_bytes.get()) [[unlikely]] {
-      row.largest_bytes.set(bytes);
+  [[gnu::always_inline]] static void add_allocation(ledger::Counters& counters,
+                                                    const ledger::Gauge& gauge, Weight weight,
+                                                    std::uint64_t bytes) {
+    save_peak_figure(counters, gauge);
+    counters.allocated_bytes.add_as_owner(weight.bytes);
+    counters.allocations.add_as_owner(weight.count);
+    if (bytes > counters.largest_bytes.get()) [[unlikely]] {
+      counters.largest_bytes.set(bytes);
     }
   }
 
-  [[gnu::always_inline]] static void take_from_row(ledger::Counters& row,
-                                                   const ledger::Gauge& gauge,
-                                                   std::uint64_t bytes) {
-    save_peak_figure(row, gauge);
-    row.freed_bytes.add_as_owner(bytes);
+  [[gnu::always_inline]] static void add_freed_bytes(ledger::Counters& counters,
+                                                     const ledger::Gauge& gauge,
+                                                     std::uint64_t bytes) {
+    save_peak_figure(counters, gauge);
+    counters.freed_bytes.add_as_owner(bytes);
   }
 
   static bool is_batched(Space space, bool large) { return space == Space::kHeap && !large; }
 
-  [[gnu::always_inline]] static void save_peak_figure(ledger::Counters& row,
+  [[gnu::always_inline]] static void save_peak_figure(ledger::Counters& counters,
                                                       const ledger::Gauge& gauge) {
     const std::int64_t peak = gauge.peak.get();
-    if (row.stamp.get() == peak) [[likely]] {
+    if (counters.stamp.get() == peak) [[likely]] {
       return;
     }
-    row.live_at_stamp.set(row.live());
-    row.stamp.set(peak);
+    counters.live_at_stamp.set(counters.live());
+    counters.stamp.set(peak);
   }
 
-  [[gnu::always_inline]] void move_gauge(Books& books, Space space, bool large,
+  [[gnu::always_inline]] void move_gauge(LedgerContext& context, Space space, bool large,
                                          std::int64_t change) {
     if (!is_batched(space, large)) {
-      move_shared_gauges(books, space, large, change);
+      move_shared_gauges(context, space, large, change);
       return;
     }
     batch_ += change;
     if (batch_ > kBatchBytes || batch_ < -kBatchBytes) [[unlikely]] {
-      flush(books);
+      flush(context);
     }
   }
 
-  ledger::Counters* add_row(Books& books, Space space, ledger::SiteId site, std::uint64_t bytes);
-  static void raise_peaks(const Books& books, ledger::Gauge& gauge, Level level, bool may_skip);
-  static void move_shared_gauges(Books& books, Space space, bool large, std::int64_t change);
+  ledger::Counters* add_counters(LedgerContext& context, Space space, ledger::SiteId site,
+                                 std::uint64_t bytes);
+  static void raise_peaks(const LedgerContext& context, ledger::Gauge& gauge, Level level,
+                          bool may_skip);
+  static void move_shared_gauges(LedgerContext& context, Space space, bool large,
+                                 std::int64_t change);
 
   std::int64_t batch_ = 0;
-  ledger::Appender rows_;
-  std::array<RowPage*, kKeyLimit / kRowsPerPage> pages_{};
+  ledger::Appender appender_;
+  std::array<Leaf*, kKeyLimit / kLeafSlots> leaves_{};
 };
 
 }  // namespace memwatch::record

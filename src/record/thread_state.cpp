@@ -21,20 +21,20 @@ ThreadState* take_state() {
 }
 
 void return_state(ThreadState& state) {
-  state.tally.flush(process.books);
+  state.tally.flush(process.context);
   if (state.retries.is_active()) state.retries = {};
   if (state.python != nullptr) state.python->forget();
   process.idle_states.push(&state);
 }
 
-// Later destructors may still allocate; they borrow.
+// Hands the thread's state on. Destructors that run later and allocate borrow one for each hook.
 void on_thread_exit(void* /*unused*/) {
   ThreadSlot& slot = thread_slot;
   ThreadState* state = slot.idle;
   slot.idle = slot.owned = nullptr;
   slot.ended = true;
   if (process.epoch.load() == 0 || slot.generation != process.generation) return;
-  process.books.thread_count.add(-1);
+  process.context.thread_count.add(-1);
   if (state != nullptr) return_state(*state);
 }
 
@@ -52,7 +52,7 @@ void watch_for_thread_exit() {
 
 }  // namespace
 
-Lease::Lease(Purpose purpose) {
+Lease::Lease(Use use) {
   if (!ensure_started()) return;
   ThreadSlot& slot = thread_slot;
   if (slot.generation != process.generation) {
@@ -67,10 +67,10 @@ Lease::Lease(Purpose purpose) {
     state_ = take_state();
     if (state_ == nullptr) return;
     borrowed_ = slot.owned != nullptr || slot.ended ||
-                (purpose == Purpose::kFree && ++slot.borrowings < kBorrowingsBeforeOwning);
+                (use == Use::kFree && ++slot.borrowings < kBorrowingsBeforeOwning);
     if (!borrowed_) {
       slot.owned = state_;
-      process.books.thread_count.add(1);
+      process.context.thread_count.add(1);
       watch_for_thread_exit();
     }
   }
@@ -86,11 +86,11 @@ Lease::Lease(Purpose purpose) {
 
 Lease::~Lease() {
   if (state_ == nullptr) return;
-  const std::uint64_t uneventful_below = state_->retries.is_active() ? 0 : lasting.options.large;
-  if (const std::uint64_t interval = process.books.sample_bytes; interval != 0) {
-    thread_slot.sampler.open_gate(interval, uneventful_below);
+  const std::uint64_t plain_below = state_->retries.is_active() ? 0 : inherited.options.large;
+  if (const std::uint64_t interval = process.context.sample_bytes; interval != 0) {
+    thread_slot.sampler.allow_skips(interval, plain_below);
   } else {
-    state_->plain_below = uneventful_below;
+    state_->plain_below = plain_below;
   }
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (borrowed_) {
@@ -101,7 +101,7 @@ Lease::~Lease() {
 }
 
 void flush_own_batch() {
-  if (const Lease state(Lease::Purpose::kFree); state) state->tally.flush(process.books);
+  if (const Lease state(Lease::Use::kFree); state) state->tally.flush(process.context);
 }
 
 }  // namespace memwatch::record

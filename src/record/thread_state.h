@@ -48,9 +48,9 @@ extern constinit thread_local ThreadSlot thread_slot;
 class Lease {
  public:
   // A thread that only frees may be past its destructors, and could not hand a state on.
-  enum class Purpose : bool { kFree, kAllocate };
+  enum class Use : bool { kFree, kAllocate };
 
-  explicit Lease(Purpose purpose);
+  explicit Lease(Use use);
   ~Lease();
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;

@@ -47,9 +47,10 @@ std::span<Elf64_auxv_t> auxiliary_vector(const char** first_environment) {
   return {first, count};
 }
 
-// Otherwise Go's children would have the preload and no run, and each would print a summary into
-// its captured output. The room comes from AT_FLAGS, which is 0 for every program that the kernel
-// starts itself. That is two words, and libc, which still reads them as an entry, passes over it.
+// Adds an entry to the environment on the stack, which Go passes to its children. Without it they
+// would have the preload and no run, and each would print a summary into its captured output.
+// The room is that of the auxiliary vector's AT_FLAGS, which is 0 for every program that the kernel
+// starts itself. libc still reads those two words as an entry, of a type that it passes over.
 void append_in_place(const char** first_environment, const char* entry) {
   const std::span vector = auxiliary_vector(first_environment);
   const auto unused = std::ranges::find_if(vector, [](const Elf64_auxv_t& candidate) {
@@ -71,7 +72,7 @@ void replace_entries(std::span<const char*> entries, std::string_view name, cons
 
 }  // namespace
 
-// Not setenv: it allocates, and shells define their own.
+// Builds a new `environ` itself: setenv allocates, and shells define their own.
 void export_run(const char* run_variable, std::string_view library_path,
                 const char** first_environment) {
   if (environ == nullptr) return;
@@ -101,7 +102,7 @@ void export_run(const char* run_variable, std::string_view library_path,
   if (!update(first_environment)) append_in_place(first_environment, run_variable);
 }
 
-// In place, since the program may have copied the pointer.
+// The value is overwritten in place, since the program may have copied the pointer to it.
 void keep_descendants_out() {
   const std::string_view value = find_variable(environ, kRunVariable);
   if (value.size() > kKeptOut.size())

@@ -18,9 +18,9 @@ namespace {
 
 // The reader of a full pipe may be waiting for the program to end. Returns the bytes written.
 long write_some(int descriptor, std::string_view text) {
-  constexpr int kPatienceMilliseconds = 2000;
+  constexpr int kTimeoutMilliseconds = 2000;
   pollfd room{descriptor, POLLOUT, 0};
-  if (sys::call_uninterrupted(SYS_poll, &room, 1, kPatienceMilliseconds) == 0) return 0;
+  if (sys::call_uninterrupted(SYS_poll, &room, 1, kTimeoutMilliseconds) == 0) return 0;
   return sys::call_uninterrupted(SYS_write, descriptor, text.data(),
                                  std::min<std::size_t>(text.size(), PIPE_BUF));
 }

@@ -25,7 +25,7 @@ struct RankedSite {
   Figures figures;
 };
 
-// Static, since the failing thread's stack may be small.
+// The memory that a report is built in. Static, since the failing thread's stack may be small.
 struct Workspace {
   std::atomic<std::uint32_t> busy;
   std::uint64_t failures_printed;
@@ -50,7 +50,7 @@ void print(const FallbackContext& context, const auto& compose) {
   sys::wake_all(workspace.busy);
 }
 
-// Sums a window of site ids per pass over the rows, keeping the heaviest in order.
+// Sums a window of site ids per pass over the counters, keeping the heaviest in order.
 std::span<const RankedSite> rank_sites(const FallbackContext& context, Space space,
                                        std::uint64_t wanted, bool by_live_bytes) {
   const Gauge& gauge = context.writer.header()->gauges[index_of(space)];
@@ -59,11 +59,11 @@ std::span<const RankedSite> rank_sites(const FallbackContext& context, Space spa
   SiteId highest = 0;
   for (SiteId first = 0; first <= highest; first += kSitesPerPass) {
     workspace.sums.fill({});
-    for_each_own<Counters>(context.writer, [&](const Counters& row, auto /*tail*/) {
-      if (row.space != index_of(space)) return;
-      const SiteId site = row.site;
+    for_each_own<Counters>(context.writer, [&](const Counters& counters, auto /*tail*/) {
+      if (counters.space != index_of(space)) return;
+      const SiteId site = counters.site;
       highest = std::max(highest, site);
-      if (site - first < kSitesPerPass) workspace.sums[site - first].add(row, gauge);
+      if (site - first < kSitesPerPass) workspace.sums[site - first].add(counters, gauge);
     });
     for (SiteId offset = 0; offset < kSitesPerPass; ++offset) {
       const Figures& figures = workspace.sums[offset];
@@ -148,7 +148,7 @@ void write_event_headline(TextWriter& out, const Header& header, const EventReco
 }
 
 void write_notes(TextWriter& out, const FallbackContext& context) {
-  out << "  note    no symbols or verdicts: the watcher " << context.watcher_trouble << '\n';
+  out << "  note    no symbols or verdicts: the watcher " << context.watcher_problem << '\n';
   if (context.options.sample != 0) out << "  note    heap figures are estimates from samples\n";
   if (context.writer.header()->lost_blocks.get() != 0) {
     out << "  note    memwatch was refused memory, so these figures are lower bounds\n";
@@ -157,7 +157,7 @@ void write_notes(TextWriter& out, const FallbackContext& context) {
 
 }  // namespace
 
-void print_event_alone(const FallbackContext& context, const EventRecord& event) {
+void print_fallback_event(const FallbackContext& context, const EventRecord& event) {
   print(context, [&](TextWriter& out) {
     const bool failed = event.key.error != 0;
     std::uint64_t& printed = failed ? workspace.failures_printed : workspace.large_printed;
@@ -177,7 +177,7 @@ void print_event_alone(const FallbackContext& context, const EventRecord& event)
   });
 }
 
-void print_summary_alone(const FallbackContext& context) {
+void print_fallback_summary(const FallbackContext& context) {
   const Header& header = *context.writer.header();
   std::uint64_t failures = 0;
   const EventRecord* last_failure = nullptr;

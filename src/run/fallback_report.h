@@ -17,14 +17,14 @@ struct FallbackContext {
   const ledger::Writer& writer;
   const Options& options;
   FallbackOutput& output;
-  std::string_view watcher_trouble;
+  std::string_view watcher_problem;
 };
 
 // Prints a record's first event only, and no more of them than the options allow.
-void print_event_alone(const FallbackContext& context, const ledger::EventRecord& event);
+void print_fallback_event(const FallbackContext& context, const ledger::EventRecord& event);
 
 // At exit, or for a program that asks for a report.
-void print_summary_alone(const FallbackContext& context);
+void print_fallback_summary(const FallbackContext& context);
 
 // In a forked child, where the thread that was printing does not exist.
 void reset_fallback_reports();

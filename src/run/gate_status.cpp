@@ -4,16 +4,16 @@ namespace memwatch::run {
 
 std::optional<int> gate_status(const Membership& membership, const Options& options,
                                TextWriter& complaint) {
-  // The page knows of the gate even if an exec has dropped the variables.
-  const SharedRun* page = membership.page();
-  const GateState state = page == nullptr ? GateState::kNone : page->gate.load();
+  // The SharedRun knows of the gate even if an exec has dropped the variables.
+  const SharedRun* shared = membership.shared_run();
+  const GateState state = shared == nullptr ? GateState::kNone : shared->gate.load();
   if (state == GateState::kPassed || (state == GateState::kNone && !options.has_gate()))
     return std::nullopt;
   const int code =
-      state == GateState::kNone ? static_cast<int>(options.exit_code) : page->gate_exit_code;
+      state == GateState::kNone ? static_cast<int>(options.exit_code) : shared->gate_exit_code;
   if (state != GateState::kFailed) {
     complaint << "memwatch: gate failed: it could not be checked, because the watcher "
-              << membership.trouble() << "; exit status " << code << '\n';
+              << membership.watcher_problem() << "; exit status " << code << '\n';
   }
   return code;
 }

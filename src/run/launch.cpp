@@ -75,7 +75,7 @@ void copy_environment(const char* const* environment, Launch& launch) {
 // Keeps stdout, for paths such as /dev/stdout, and stderr.
 bool arrange_descriptors(const WatcherDescriptors& given) {
   constexpr int kFirstFree = kRootLedgerDescriptor + 1;
-  std::array sources = {given.listener, given.run_page, given.root_ledger};
+  std::array sources = {given.listener, given.shared_run, given.root_ledger};
   for (int& source : sources) {
     const sys::Descriptor original(source);
     source = static_cast<int>(sys::call(SYS_fcntl, source, F_DUPFD, kFirstFree));
@@ -100,9 +100,10 @@ int become_watcher(void* argument) {
   const std::array<const char*, 4> arguments = {"memwatch", "watch", launch.root_pid_text.data()};
   launch.result = -EMFILE;
   if (arrange_descriptors(launch.descriptors)) {
-    // Again, so that the kernel names this process to whoever connects.
+    // A second listen makes the kernel name this process, not the root, to whoever connects.
     sys::call(SYS_listen, kListenerDescriptor, SOMAXCONN);
-    // Now, while the root waits: by the time the watcher has loaded, it may be dead and collected.
+    // The root's pidfd is opened while the root still waits: by the time the watcher has loaded,
+    // the root may be dead and collected.
     const long root = sys::call(SYS_pidfd_open, launch.root_pid, 0);
     if (root >= 0) sys::call(SYS_dup2, root, kRootHandleDescriptor);
     launch.result = 0;
@@ -136,7 +137,7 @@ int start_middle(Launch& launch) {
   // An orphaned watcher would come back to a program that adopts orphans, so there the middle
   // process stays. Its exit signal of 0 hides it from wait.
   launch.middle_stays = adopts_orphans();
-  // A debugger would announce it, or follow it in place of the program.
+  // A debugger would announce a traced clone, or follow it in place of the program.
   const int flags = CLONE_UNTRACED | (launch.middle_stays ? 0 : CLONE_VM | CLONE_VFORK);
   const int middle = clone(become_middle, launch.middle_stack.end(), flags, &launch);
   if (middle < 0) return -errno;

@@ -7,7 +7,7 @@ namespace memwatch::run {
 
 struct WatcherDescriptors {
   int listener;
-  int run_page;
+  int shared_run;
   int root_ledger;
 };
 

@@ -29,7 +29,7 @@ constexpr std::string_view kAlone = "alone:";
 // The watcher gives up on symbols well before this.
 constexpr auto kLongestWait = 20s;
 constexpr auto kLongestJoin = 2s;
-constexpr auto kTurn = 50ms;
+constexpr auto kWaitStep = 50ms;
 
 bool fill_with_random_letters(std::span<char> text) {
   if (sys::call(SYS_getrandom, text.data(), text.size(), GRND_NONBLOCK) < 0) return false;
@@ -38,7 +38,7 @@ bool fill_with_random_letters(std::span<char> text) {
   return true;
 }
 
-// Each has abstract sockets of its own. 0 if unknown.
+// This process's network namespace, which decides the abstract sockets that it reaches; or 0.
 std::uint64_t network_namespace() {
   struct stat status{};
   sys::call(SYS_stat, "/proc/self/ns/net", &status);
@@ -51,7 +51,7 @@ std::string_view take_field(std::string_view& text, char separator) {
   return field;
 }
 
-// In clock ticks since the boot. 0 if unknown.
+// When a process started, in clock ticks since the boot. 0 if unknown.
 std::uint64_t start_time(std::uint64_t pid) {
   constexpr int kFieldsBefore = 20;  // From the bracket that ends the name.
   TextBuffer<32> path;
@@ -86,7 +86,7 @@ bool has_reached(std::uint32_t answered, std::uint32_t ticket) {
   return static_cast<std::int32_t>(answered - ticket) >= 0;
 }
 
-SharedRun* map_run_page(const sys::Descriptor& file) {
+SharedRun* map_shared_run(const sys::Descriptor& file) {
   if (!file) return nullptr;
   return reinterpret_cast<SharedRun*>(sys::map_shared(file.get(), kSharedRunBytes));
 }
@@ -108,7 +108,7 @@ void Membership::enter(int ledger, std::string_view library_path, const char* co
   if (join(variable, ledger)) return;
 
   is_root_ = true;
-  // Its watcher is gone, and a new one would pass the gate on half of the run.
+  // A gated root whose watcher has gone starts no other, which would judge half of the run.
   if (is_gated_root && !variable.empty()) return;
   start(sys::process_id(), ledger, library_path, environment);
   write_variable(sys::process_id(), environment);
@@ -118,7 +118,7 @@ bool Membership::supervise(int root_pid, int root_ledger, std::string_view libra
                            const char* const* environment) {
   start(root_pid, root_ledger, library_path, environment);
   if (!joined_) return false;
-  page_->supervised = 1;
+  shared_->supervised = 1;
   write_variable(root_pid, environment);
   return true;
 }
@@ -140,9 +140,9 @@ void Membership::enter_as_child(int ledger, std::string_view program) {
   const bool parent_joined = has_watcher();
   is_root_ = false;
   launched_ = std::min(launched_, 0);
-  joined_ = page_ != nullptr && !page_->watcher_is_gone() && !is_stuck() && say_hello(ledger);
-  // So that the summary lists it as not watched, unless it becomes a program that does join.
-  if (parent_joined && !joined_) page_->post(Notice::kLaunched, sys::process_id(), 0, program);
+  joined_ = shared_ != nullptr && !shared_->watcher_is_gone() && !is_stuck() && say_hello(ledger);
+  // The notice has the summary list this child as not watched, unless it execs and then joins.
+  if (parent_joined && !joined_) shared_->post(Notice::kLaunched, sys::process_id(), 0, program);
 }
 
 // False when that run is over, so that a stale variable starts a new one.
@@ -164,27 +164,27 @@ bool Membership::join(std::string_view variable, int ledger) {
            started == parse_count(variable);
   }
   pollfd answer{socket.get(), POLLIN, 0};
-  if (sys::call(SYS_poll, &answer, 1, kTurn.count()) == 0) continue_watcher(socket);
+  if (sys::call(SYS_poll, &answer, 1, kWaitStep.count()) == 0) continue_watcher(socket);
   Welcome welcome{};
-  page_ =
-      map_run_page(receive_message(socket.get(), std::as_writable_bytes(std::span(&welcome, 1))));
+  shared_ =
+      map_shared_run(receive_message(socket.get(), std::as_writable_bytes(std::span(&welcome, 1))));
   is_root_ = welcome.is_root;
-  joined_ = page_ != nullptr;
+  joined_ = shared_ != nullptr;
   return true;
 }
 
-sys::Descriptor Membership::call_watcher() const {
+sys::Descriptor Membership::connect_to_watcher() const {
   sys::Descriptor socket = open_socket();
-  const timeval patience{kLongestJoin.count(), 0};
+  const timeval timeout{kLongestJoin.count(), 0};
   for (const int direction : {SO_SNDTIMEO, SO_RCVTIMEO}) {
-    sys::call(SYS_setsockopt, socket.get(), SOL_SOCKET, direction, &patience, sizeof patience);
+    sys::call(SYS_setsockopt, socket.get(), SOL_SOCKET, direction, &timeout, sizeof timeout);
   }
   if (Address(field_text(name_)).call(SYS_connect, socket) < 0) return sys::Descriptor();
   return socket;
 }
 
 sys::Descriptor Membership::say_hello(int ledger) const {
-  sys::Descriptor socket = ledger < 0 ? sys::Descriptor() : call_watcher();
+  sys::Descriptor socket = ledger < 0 ? sys::Descriptor() : connect_to_watcher();
   const Hello hello{layout_tag(), secret_};
   if (!socket || !send_message(socket.get(), std::as_bytes(std::span(&hello, 1)), ledger)) {
     return sys::Descriptor();
@@ -207,44 +207,44 @@ void Membership::start(int root_pid, int ledger, std::string_view library_path,
   TextBuffer<64> file_name;
   file_name << kRunFilePrefix << field_text(name_);
   const sys::Descriptor file(sys::create_memory_file(file_name.c_str(), bytes, bytes));
-  SharedRun* page = map_run_page(file);
-  if (page == nullptr) return;
+  SharedRun* shared = map_shared_run(file);
+  if (shared == nullptr) return;
   for (std::size_t offset = 0; offset < bytes; offset += ledger::kPageSize) {
-    if (!sys::commit_page(reinterpret_cast<std::byte*>(page) + offset)) return;
+    if (!sys::commit_page(reinterpret_cast<std::byte*>(shared) + offset)) return;
   }
-  page->layout_tag = layout_tag();
-  page->secret = secret_;
+  shared->layout_tag = layout_tag();
+  shared->secret = secret_;
 
   launched_ =
       launch_watcher(root_pid, library_path, environment, {listener.get(), file.get(), ledger});
   joined_ = launched_ > 0;
   if (joined_) {
-    page_ = page;
+    shared_ = shared;
   } else {
-    sys::unmap(page, bytes);
+    sys::unmap(shared, bytes);
   }
 }
 
 bool Membership::ask_watcher(ledger::Header& header) {
   if (!has_watcher()) return false;
   // A silent watcher still takes the evidence, for the JSON report.
-  const bool prints = page_->watcher_state.load() != WatcherState::kSilent;
+  const bool prints = shared_->watcher_state.load() != WatcherState::kSilent;
   return ask(header.asked, header.answered) && prints;
 }
 
 void Membership::withdraw_launch(int pid) {
   // A search of PATH can use up the notices, and a program that never ran would be listed.
-  if (has_watcher() && !page_->post(Notice::kWithdrawn, pid, 0, {}) &&
-      ask(page_->notices_asked, page_->notices_answered)) {
-    page_->post(Notice::kWithdrawn, pid, 0, {});
+  if (has_watcher() && !shared_->post(Notice::kWithdrawn, pid, 0, {}) &&
+      ask(shared_->notices_asked, shared_->notices_answered)) {
+    shared_->post(Notice::kWithdrawn, pid, 0, {});
   }
 }
 
 void Membership::report_end(int pid, int status) {
   // The second try follows a turn of the watcher, which frees every notice.
   for (int tries = 0; tries < 2 && has_watcher(); ++tries) {
-    const bool posted = page_->post(Notice::kEnded, pid, status, {});
-    if (!ask(page_->notices_asked, page_->notices_answered) || posted) return;
+    const bool posted = shared_->post(Notice::kEnded, pid, status, {});
+    if (!ask(shared_->notices_asked, shared_->notices_answered) || posted) return;
   }
 }
 
@@ -252,39 +252,39 @@ bool Membership::ask(std::atomic<std::uint32_t>& asked,
                      const std::atomic<std::uint32_t>& answered) {
   if (is_stuck()) return false;
   const std::uint32_t ticket = asked.fetch_add(1) + 1;
-  const std::uint32_t next_turn = page_->notices_asked.fetch_add(1) + 1;
-  page_->wake_watcher();
+  const std::uint32_t next_turn = shared_->notices_asked.fetch_add(1) + 1;
+  shared_->wake_watcher();
   for (std::chrono::nanoseconds waited{}; waited < kLongestWait;) {
-    // Before the answer is read, since the watcher may answer just before it leaves. A whole turn
-    // with no answer means that it could not take this ledger, which a fork does not wait to hear.
-    const bool gone = page_->watcher_is_gone() || watcher_failed_to_start() ||
-                      has_reached(page_->notices_answered.load(), next_turn);
+    // `gone` is read before the answer, since the watcher may answer just before it leaves. A whole
+    // turn of its loop with no answer means that it refused this ledger, which a fork is not told.
+    const bool gone = shared_->watcher_is_gone() || watcher_failed_to_start() ||
+                      has_reached(shared_->notices_answered.load(), next_turn);
     const std::uint32_t latest = answered.load();
     if (has_reached(latest, ticket)) return true;
     if (gone) return false;
     const auto before = sys::monotonic_time();
-    sys::wait_while_equal(answered, latest, kTurn);
+    sys::wait_while_equal(answered, latest, kWaitStep);
     // Time for which the whole job was suspended does not count. A sandbox may forbid the clock.
-    const auto turn = before == 0s ? kTurn
+    const auto step = before == 0s ? kWaitStep
                                    : std::min<std::chrono::nanoseconds>(
-                                         sys::monotonic_time() - before, 2 * kTurn);
-    if ((waited + turn) / 1s != waited / 1s) continue_watcher(call_watcher());
-    waited += turn;
+                                         sys::monotonic_time() - before, 2 * kWaitStep);
+    if ((waited + step) / 1s != waited / 1s) continue_watcher(connect_to_watcher());
+    waited += step;
   }
   stuck_before_ = next_turn;
   return false;
 }
 
 bool Membership::is_stuck() const {
-  return stuck_before_ != 0 && !has_reached(page_->notices_answered.load(), stuck_before_);
+  return stuck_before_ != 0 && !has_reached(shared_->notices_answered.load(), stuck_before_);
 }
 
 bool Membership::watcher_failed_to_start() const {
-  return page_->watcher_state.load() == WatcherState::kStarting && launched_ > 0 &&
+  return shared_->watcher_state.load() == WatcherState::kStarting && launched_ > 0 &&
          sys::call(SYS_kill, launched_, 0) == -ESRCH;
 }
 
-std::string_view Membership::trouble() const {
+std::string_view Membership::watcher_problem() const {
   if (launched_ == -ENOENT) return "was not found (keep `memwatch` beside the library)";
   if (launched_ < 0 || (has_watcher() && watcher_failed_to_start())) return "could not start";
   if (!has_watcher()) return "could not be reached";

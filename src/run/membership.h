@@ -24,10 +24,10 @@ class Membership {
   [[nodiscard]] const char* variable() const { return variable_.data(); }
 
   void before_fork() {
-    if (has_watcher()) page_->forks_under_way.fetch_add(1);
+    if (has_watcher()) shared_->forks_under_way.fetch_add(1);
   }
   void after_fork_in_child() {
-    if (page_ != nullptr) page_->forks_under_way.fetch_sub(1);
+    if (shared_ != nullptr) shared_->forks_under_way.fetch_sub(1);
   }
 
   // In a forked child, which has inherited the rest.
@@ -38,15 +38,15 @@ class Membership {
   bool ask_watcher(ledger::Header& header);
 
   void leave(ledger::Header& header) {
-    if (has_watcher()) page_->remove(header);
+    if (has_watcher()) shared_->remove(header);
   }
 
-  void come_back(ledger::Header& header) {
-    if (has_watcher()) page_->restore(header);
+  void rejoin(ledger::Header& header) {
+    if (has_watcher()) shared_->restore(header);
   }
 
   void announce_launch(int pid, std::string_view path) {
-    if (has_watcher()) page_->post(Notice::kLaunched, pid, 0, base_name(path));
+    if (has_watcher()) shared_->post(Notice::kLaunched, pid, 0, base_name(path));
   }
   void withdraw_launch(int pid);
 
@@ -56,14 +56,14 @@ class Membership {
 
   [[nodiscard]] bool is_root() const { return is_root_; }
   [[nodiscard]] bool started_run() const { return variable_[0] != '\0'; }
-  [[nodiscard]] bool has_watcher() const { return page_ != nullptr && joined_; }
-  [[nodiscard]] const SharedRun* page() const { return page_; }
+  [[nodiscard]] bool has_watcher() const { return shared_ != nullptr && joined_; }
+  [[nodiscard]] const SharedRun* shared_run() const { return shared_; }
   [[nodiscard]] ledger::Gauges* run_gauges() const {
-    return has_watcher() ? &page_->gauges : nullptr;
+    return has_watcher() ? &shared_->gauges : nullptr;
   }
 
   // Why ask_watcher fails; completes "the watcher ...".
-  [[nodiscard]] std::string_view trouble() const;
+  [[nodiscard]] std::string_view watcher_problem() const;
 
  private:
   using Name = std::array<char, 16>;
@@ -74,11 +74,11 @@ class Membership {
   void write_variable(int root_pid, const char* const* environment);
   bool ask(std::atomic<std::uint32_t>& asked, const std::atomic<std::uint32_t>& answered);
   [[nodiscard]] sys::Descriptor say_hello(int ledger) const;
-  [[nodiscard]] sys::Descriptor call_watcher() const;
+  [[nodiscard]] sys::Descriptor connect_to_watcher() const;
   [[nodiscard]] bool is_stuck() const;
   [[nodiscard]] bool watcher_failed_to_start() const;
 
-  SharedRun* page_ = nullptr;
+  SharedRun* shared_ = nullptr;
   Name name_{};
   Secret secret_{};
   Variable variable_{};

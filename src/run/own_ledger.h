@@ -15,8 +15,8 @@ void for_each_own(const ledger::Writer& writer, const auto& visit) {
 inline ledger::SpaceSum sum_space(const ledger::Writer& writer, Space space) {
   const std::size_t index = index_of(space);
   ledger::SpaceSum sum;
-  for_each_own<ledger::Counters>(writer, [&](const ledger::Counters& row, auto /*tail*/) {
-    if (row.space == index) sum.add(row, writer.header()->gauges[index]);
+  for_each_own<ledger::Counters>(writer, [&](const ledger::Counters& counters, auto /*tail*/) {
+    if (counters.space == index) sum.add(counters, writer.header()->gauges[index]);
   });
   return sum;
 }

@@ -5,9 +5,10 @@
 namespace memwatch::run {
 namespace {
 
-class Envelope {
+class DescriptorMessage {
  public:
-  Envelope(const void* message, std::size_t bytes) : body_{const_cast<void*>(message), bytes} {
+  DescriptorMessage(const void* message, std::size_t bytes)
+      : body_{const_cast<void*>(message), bytes} {
     header_.msg_iov = &body_;
     header_.msg_iovlen = 1;
     header_.msg_control = control_.data();
@@ -26,22 +27,22 @@ class Envelope {
 }  // namespace
 
 bool send_message(int socket, std::span<const std::byte> message, int descriptor) {
-  Envelope envelope(message.data(), message.size());
-  cmsghdr* rights = envelope.rights();
+  DescriptorMessage packet(message.data(), message.size());
+  cmsghdr* rights = packet.rights();
   rights->cmsg_len = CMSG_LEN(sizeof descriptor);
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
-  return sys::call_uninterrupted(SYS_sendmsg, socket, envelope.header(), MSG_NOSIGNAL) > 0;
+  return sys::call_uninterrupted(SYS_sendmsg, socket, packet.header(), MSG_NOSIGNAL) > 0;
 }
 
 sys::Descriptor receive_message(int socket, std::span<std::byte> message) {
-  Envelope envelope(message.data(), message.size());
+  DescriptorMessage packet(message.data(), message.size());
   const long bytes =
-      sys::call_uninterrupted(SYS_recvmsg, socket, envelope.header(), MSG_CMSG_CLOEXEC);
+      sys::call_uninterrupted(SYS_recvmsg, socket, packet.header(), MSG_CMSG_CLOEXEC);
   int number = -1;
-  if (bytes >= 0 && envelope.rights()->cmsg_type == SCM_RIGHTS) {
-    std::memcpy(&number, CMSG_DATA(envelope.rights()), sizeof number);
+  if (bytes >= 0 && packet.rights()->cmsg_type == SCM_RIGHTS) {
+    std::memcpy(&number, CMSG_DATA(packet.rights()), sizeof number);
   }
   sys::Descriptor descriptor(number);
   if (bytes != static_cast<long>(message.size())) return sys::Descriptor();

@@ -8,19 +8,21 @@ namespace memwatch::unwind {
 namespace {
 
 struct Confinement {
-  std::array<void*, 5> way_out;  // The size that __builtin_setjmp needs.
-  const Module* module;          // Null while libunwind looks up addresses of no interest.
+  std::array<void*, 5> jump_buffer;  // The size that __builtin_setjmp needs.
+  const Module* module;              // Null while libunwind looks up addresses of no interest.
 };
 
 constinit thread_local Confinement* confinement = nullptr;
 
-[[noreturn, gnu::noinline]] void leave() { __builtin_longjmp(confinement->way_out.data(), 1); }
+[[noreturn, gnu::noinline]] void jump_out() {
+  __builtin_longjmp(confinement->jump_buffer.data(), 1);
+}
 
-// False if libunwind had to be left.
+// False if libunwind was jumped out of.
 [[gnu::noinline]] bool run_confined(const auto& work) {
   Confinement state{};
   confinement = &state;
-  const bool finished = __builtin_setjmp(state.way_out.data()) == 0 && work();
+  const bool finished = __builtin_setjmp(state.jump_buffer.data()) == 0 && work();
   confinement = nullptr;
   return finished;
 }
@@ -71,28 +73,28 @@ int confined_dl_iterate_phdr(int (*callback)(dl_phdr_info*, std::size_t, void*),
   return callback(&info, sizeof info, argument);
 }
 
-// Taken when the module's index lacks the address. What follows is a scan of the whole section,
-// which is slow and can run past its end.
+// libunwind takes this lock when the module's index lacks the address. It would go on to scan the
+// whole section, which is slow and can run past its end.
 int confined_pthread_rwlock_rdlock() {
-  if (confinement->module != nullptr) leave();
+  if (confinement->module != nullptr) jump_out();
   return 0;
 }
 
 int confined_pthread_rwlock_unlock() { return 0; }
 void* confined_dlsym() { return nullptr; }
 
-// Its complaints about bad unwind data.
+// libunwind's complaints about bad unwind data.
 int confined_fprintf() { return 0; }
 int confined_fprintf_chk() { return 0; }
 int confined_fwrite() { return 0; }
 int confined_fflush() { return 0; }
 
-void confined_abort() { leave(); }
-void confined_assert_fail() { leave(); }
-void confined_dladdr() { leave(); }
-void confined_free() { leave(); }
-void confined_malloc() { leave(); }
-void confined_pthread_rwlock_wrlock() { leave(); }
+void confined_abort() { jump_out(); }
+void confined_assert_fail() { jump_out(); }
+void confined_dladdr() { jump_out(); }
+void confined_free() { jump_out(); }
+void confined_malloc() { jump_out(); }
+void confined_pthread_rwlock_wrlock() { jump_out(); }
 
 }  // extern "C"
 

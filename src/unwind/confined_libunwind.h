@@ -1,7 +1,7 @@
 // LLVM's libunwind, kept from harming the program.
 //
 // The build renames its calls to the loader, to locks, to malloc, to stdio and to abort, and this
-// file answers them. So it sees one module, and where it would block or give up it is left.
+// file answers them. So it sees one module, and where it would block or give up, this jumps out.
 #pragma once
 
 #include <array>

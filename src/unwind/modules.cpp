@@ -61,7 +61,8 @@ Module locate(const link_map& object) {
   module.bias = object.l_addr;
   module.segments = segments_of(object);
   module.is_memwatch = &object == own_object();
-  // Only the code: glibc 2.28's loader has a 2 MiB gap before its data, where other objects land.
+  // The range is the code's only: glibc 2.28's loader has a 2 MiB gap before its data, where other
+  // objects land.
   for (const ElfW(Phdr) & segment : module.segments) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
     const std::uintptr_t start = module.bias + segment.p_vaddr;
@@ -171,7 +172,7 @@ ModuleId Modules::intern(const Module& module, std::string_view path) {
 
 bool Modules::note_loader_free(const void* block) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  // Bounded, because a debugger may have stopped a reader.
+  // The wait for readers is bounded, because a debugger may have stopped one.
   for (int tries = 0; list_readers_.load() != 0 && tries < 10'000; ++tries) {
     const timespec pause{0, 20'000};
     sys::call(SYS_nanosleep, &pause, nullptr);

@@ -24,7 +24,7 @@ constexpr std::size_t kProbeStackBytes = 1536 * kKiB;
 
 // A made-up stack. Word i of both halves holds the address of word i of the mirror, so a value that
 // libunwind loads tells where it came from, and following it is safe.
-class Decoy {
+class FakeStack {
  public:
   static constexpr std::size_t kWords = 1024;
   // Word indexes. The pointer registers are far enough apart to tell which one a result follows.
@@ -65,12 +65,14 @@ class Decoy {
 // The stack comes first, so that a register saved far down in a big frame is read from it.
 struct alignas(arch::kPageSize) ProbeMemory {
   std::array<std::byte, kProbeStackBytes> stack;
-  Decoy decoy;
+  FakeStack fake_stack;
 };
 
 // Mapped, not static: the loader would kill a program whose `ulimit -d` has no room for it.
-constinit ProbeMemory* resident = nullptr;
-constinit std::atomic<bool> resident_busy{false};
+constinit ProbeMemory* probe_memory = nullptr;
+constinit std::atomic<bool> shared_stack_is_busy{false};
+
+FakeStack& fake_stack() { return probe_memory->fake_stack; }
 
 std::int64_t distance(std::uintptr_t from, std::uintptr_t to) {
   return static_cast<std::int64_t>(to - from);
@@ -78,23 +80,26 @@ std::int64_t distance(std::uintptr_t from, std::uintptr_t to) {
 
 std::uint8_t slot_of(const Registers& caller, int number, std::size_t own_index) {
   const std::uintptr_t value = caller.general[number];
-  if (value == resident->decoy.address(own_index)) return UnwindRule::kUnchanged;
-  const std::int64_t below = distance(value, Decoy::loaded_from(caller.general[kStackRegister]));
-  if (below > 0 && below < Decoy::kReach) return static_cast<std::uint8_t>(below / kWord);
-  const bool at_frame_pointer = value == Decoy::loaded_from(resident->decoy.address(Decoy::kFrame));
+  if (value == fake_stack().address(own_index)) return UnwindRule::kUnchanged;
+  const std::int64_t below =
+      distance(value, FakeStack::loaded_from(caller.general[kStackRegister]));
+  if (below > 0 && below < FakeStack::kReach) return static_cast<std::uint8_t>(below / kWord);
+  const bool at_frame_pointer =
+      value == FakeStack::loaded_from(fake_stack().address(FakeStack::kFrame));
   return at_frame_pointer ? UnwindRule::kAtFramePointer : UnwindRule::kLost;
 }
 
-// For a step that ended inside the decoy.
+// For a step that ended inside the fake stack.
 UnwindRule rule_from(const Registers& caller, UnwindRule::Kind kind, std::int64_t offset) {
   const std::uintptr_t slot = caller.general[kStackRegister] - kWord;
   const bool through = kind == UnwindRule::kThroughFrame;
   UnwindRule rule{};
-  rule.kind =
-      caller.instruction == (through ? slot : Decoy::loaded_from(slot)) ? kind : UnwindRule::kLast;
+  rule.kind = caller.instruction == (through ? slot : FakeStack::loaded_from(slot))
+                  ? kind
+                  : UnwindRule::kLast;
   rule.offset = static_cast<std::int32_t>(offset);
-  rule.frame_slot = slot_of(caller, kFrameRegister, Decoy::kFrame);
-  rule.base_slot = slot_of(caller, kBaseRegister, Decoy::kBase);
+  rule.frame_slot = slot_of(caller, kFrameRegister, FakeStack::kFrame);
+  rule.base_slot = slot_of(caller, kBaseRegister, FakeStack::kBase);
   return rule;
 }
 
@@ -103,40 +108,41 @@ UnwindRule derive(const Module& module, const ProbeRequest& request) {
   last.kind = UnwindRule::kLast;
 
   // A call may be its function's last instruction, so look up the byte before the return address.
-  // libunwind applies the unwind rows that start below the address it is given.
+  // libunwind applies the unwind instructions that start below the address it is given.
   FrameDescription description;
   if (!description.find(module, request.return_address - (request.interrupted ? 0 : 1)))
     return last;
 
   // The first step finds the frame's size, so it needs the real stack. Near the stack's end the
-  // frame fits in the decoy, and the unwind data may be a neighbour's, as with makecontext.
+  // frame fits in the fake stack, and the unwind data may be a neighbour's, as with makecontext.
   const bool has_room = sys::is_readable(request.stack_pointer + arch::kPageSize);
   const std::uintptr_t start =
-      has_room ? request.stack_pointer : resident->decoy.address(Decoy::kLowStack);
-  const auto first = description.step(resident->decoy.registers(start));
+      has_room ? request.stack_pointer : fake_stack().address(FakeStack::kLowStack);
+  const auto first = description.step(fake_stack().registers(start));
   if (!first) return last;
   const std::uintptr_t top = first->general[kStackRegister];
 
-  const std::uintptr_t frame = resident->decoy.address(Decoy::kFrame);
+  const std::uintptr_t frame = fake_stack().address(FakeStack::kFrame);
   for (const auto& [kind, origin] :
        {std::pair(UnwindRule::kFromFrame, frame),
-        {UnwindRule::kFromBase, resident->decoy.address(Decoy::kBase)},
-        {UnwindRule::kThroughFrame, Decoy::loaded_from(frame)},
-        {UnwindRule::kLast, resident->decoy.address(Decoy::kOthers)}}) {
+        {UnwindRule::kFromBase, fake_stack().address(FakeStack::kBase)},
+        {UnwindRule::kThroughFrame, FakeStack::loaded_from(frame)},
+        {UnwindRule::kLast, fake_stack().address(FakeStack::kOthers)}}) {
     const std::int64_t offset = distance(origin, top);
-    if (offset > -Decoy::kReach && offset < Decoy::kReach) return rule_from(*first, kind, offset);
+    if (offset > -FakeStack::kReach && offset < FakeStack::kReach)
+      return rule_from(*first, kind, offset);
   }
 
   // Hand-written code, which only a signal leaves on a stack, may keep its top in the frame.
-  // That pointer could be followed only in a frame that fits the decoy.
+  // That pointer could be followed only in a frame that fits the fake stack.
   const std::int64_t size = distance(start, top);
-  const std::int64_t largest = request.interrupted ? Decoy::kTop * kWord : INT32_MAX;
+  const std::int64_t largest = request.interrupted ? FakeStack::kTop * kWord : INT32_MAX;
   if (size <= 0 || size > largest) return last;
 
-  // The second step puts the top in the decoy, to see where registers were saved.
+  // The second step puts the top in the fake stack, to see where registers were saved.
   const auto second =
-      description.step(resident->decoy.registers(resident->decoy.address(Decoy::kTop) - size));
-  if (!second || second->general[kStackRegister] != resident->decoy.address(Decoy::kTop))
+      description.step(fake_stack().registers(fake_stack().address(FakeStack::kTop) - size));
+  if (!second || second->general[kStackRegister] != fake_stack().address(FakeStack::kTop))
     return last;
   return rule_from(*second, UnwindRule::kFromStack, size);
 }
@@ -168,16 +174,16 @@ struct Probe {
 }  // namespace
 
 UnwindRule probe_rule(Modules& modules, const ProbeRequest& request) {
-  if (resident == nullptr) return {};
-  // A handler on a foreign stack would mislead runtimes that scan stacks.
+  if (probe_memory == nullptr) return {};
+  // Signals are held back: a handler on the probe's stack would mislead runtimes that scan stacks.
   const sys::SignalsBlocked blocked;
   const sys::ErrnoKept errno_kept;
   Probe probe{modules, request, {}};
   // Probes take microseconds, so a short wait is cheaper than mapping a stack.
   for (int tries = 0; tries < 4; ++tries) {
-    if (!resident_busy.exchange(true, std::memory_order_acquire)) {
-      arch::call_on_stack(&probe, Probe::run, resident->stack.end());
-      resident_busy.store(false, std::memory_order_release);
+    if (!shared_stack_is_busy.exchange(true, std::memory_order_acquire)) {
+      arch::call_on_stack(&probe, Probe::run, probe_memory->stack.end());
+      shared_stack_is_busy.store(false, std::memory_order_release);
       return probe.rule;
     }
     sys::call(SYS_sched_yield);
@@ -190,10 +196,10 @@ UnwindRule probe_rule(Modules& modules, const ProbeRequest& request) {
 }
 
 void prepare_probes() {
-  resident_busy.store(false);
-  if (resident != nullptr) return;
-  resident = reinterpret_cast<ProbeMemory*>(sys::map_private(sizeof(ProbeMemory)));
-  if (resident != nullptr) resident->decoy.fill();
+  shared_stack_is_busy.store(false);
+  if (probe_memory != nullptr) return;
+  probe_memory = reinterpret_cast<ProbeMemory*>(sys::map_private(sizeof(ProbeMemory)));
+  if (probe_memory != nullptr) fake_stack().fill();
 }
 
 }  // namespace memwatch::unwind

@@ -87,9 +87,10 @@ class StackWalker::Cursor {
   }
 
   [[gnu::always_inline]] UnwindRule rule(CodeMap& code) {
-    if (walker_.aids_ == nullptr) return shared_rule(code);
-    Aids::RecentRule& recent =
-        walker_.aids_->recent_rules[return_address_ * kHashMultiplier >> (64 - Aids::kRuleBits)];
+    if (walker_.caches_ == nullptr) return shared_rule(code);
+    WalkCaches::RecentRule& recent =
+        walker_.caches_
+            ->recent_rules[return_address_ * kHashMultiplier >> (64 - WalkCaches::kRuleBits)];
     if (recent.address != return_address_ || !code.modules.is_loaded(recent.rule.module))
       recent = {return_address_, shared_rule(code)};
     return recent.rule;
@@ -195,7 +196,7 @@ class StackWalker::Cursor {
 };
 
 Walk StackWalker::walk(CodeMap& code, const void* hook_frame, std::size_t depth) {
-  const bool has_last = aids_ != nullptr;
+  const bool has_last = caches_ != nullptr;
   std::swap(traces_[0], traces_[1]);
   const Trace& last = has_last ? *traces_[1] : own_;
   const std::size_t last_frames = has_last ? last.reusable_frames : 0;

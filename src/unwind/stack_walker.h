@@ -61,14 +61,14 @@ class StackWalker {
   };
 
   // What a thread that walks often is given. Without it, every walk starts afresh.
-  struct Aids {
+  struct WalkCaches {
     struct RecentRule {
       std::uintptr_t address;
       UnwindRule rule;
     };
     static constexpr unsigned kRuleBits = 11;
 
-    // The shared cache is too sparse to stay in the processor's.
+    // Copies of rules, since the shared RuleCache is too sparse to stay in the processor's cache.
     std::array<RecentRule, std::size_t{1} << kRuleBits> recent_rules;
     Trace spare_trace;
   };
@@ -76,14 +76,14 @@ class StackWalker {
   // Starts at the caller of the function whose frame address is `hook_frame`.
   Walk walk(CodeMap& code, const void* hook_frame, std::size_t depth);
 
-  void take(Aids* aids) {
-    aids_ = aids;
-    if (aids != nullptr) traces_ = {&own_, &aids->spare_trace};
+  void use_caches(WalkCaches* caches) {
+    caches_ = caches;
+    if (caches != nullptr) traces_ = {&own_, &caches->spare_trace};
   }
 
   // After a module has been unloaded.
   void forget() {
-    if (aids_ != nullptr) traces_[0]->reusable_frames = 0;
+    if (caches_ != nullptr) traces_[0]->reusable_frames = 0;
   }
 
  private:
@@ -91,7 +91,7 @@ class StackWalker {
 
   bool is_readable(std::uintptr_t address);
 
-  Aids* aids_;
+  WalkCaches* caches_;
   std::array<Trace*, 2> traces_;  // The last walk's first.
   std::array<std::uintptr_t, 128> readable_pages_;
   Trace own_;

@@ -43,7 +43,7 @@ TEST_CASE("blocks freed on other threads add up exactly, while the ledger is bei
       const Block block = random_block(random);
       void* address = reinterpret_cast<void*>((1 + step * kThreads + index) * 4096);
       Block replaced;
-      faults += !blocks->put(*ledger.books.arena, address, block, replaced) || replaced;
+      faults += !blocks->put(*ledger.context.arena, address, block, replaced) || replaced;
       ledger.allocate(*tally, Space::kHeap, block);
       allocated[index][block.site] += block.bytes;
       if (step % 500 == 0) faults += ledger.read(Space::kHeap).sites.empty();
@@ -54,18 +54,18 @@ TEST_CASE("blocks freed on other threads add up exactly, while the ledger is bei
       for (void* other : std::exchange(mine, {}))
         ledger.free(*tally, Space::kHeap, blocks->take(other));
     }
-    tally->flush(ledger.books);
+    tally->flush(ledger.context);
     return faults;
   });
   CHECK(all_faults == 0);
 
   const auto tally = std::make_unique<Tally>();
   for (void* address : handed_over) ledger.free(*tally, Space::kHeap, blocks->take(address));
-  tally->flush(ledger.books);
+  tally->flush(ledger.context);
   const auto reading = ledger.read(Space::kHeap);
   CHECK(reading.usage.all.allocations == kThreads * 4000);
   CHECK(reading.usage.all.frees == kThreads * 4000);
-  CHECK(ledger.books.header->gauges[index_of(Space::kHeap)].live() == 0);
+  CHECK(ledger.context.header->gauges[index_of(Space::kHeap)].live() == 0);
   for (const auto& [site, figures] : reading.sites) {
     std::uint64_t expected = 0;
     for (auto& of_thread : allocated) expected += of_thread[site];
@@ -87,7 +87,8 @@ TEST_CASE("threads that add the same stacks agree on their sites") {
       // Half of them add without looking, as a thread does that loses a race.
       const SiteId site = index % 2 == 0 ? table->find(key) : kNoSite;
       found[index].push_back(
-          site != kNoSite ? site : table->add(ledger.books, records, key, frames, Need::kOrdinary));
+          site != kNoSite ? site
+                          : table->add(ledger.context, records, key, frames, Need::kOrdinary));
     }
     return 0;
   });
@@ -102,7 +103,7 @@ TEST_CASE("every page that threads map over one another ends exactly once") {
   // Returns how many pages it ended.
   const auto apply = [&](std::uintptr_t first, std::uintptr_t pages, ExtentId extent) {
     int ended = 0;
-    table->apply(*ledger.books.arena,
+    table->apply(*ledger.context.arena,
                  {first * kPageSize, (first + pages) * kPageSize, extent, table->now()},
                  [&](ExtentId, std::uintptr_t from, std::uintptr_t to) {
                    ended += static_cast<int>((to - from) / kPageSize);
@@ -179,9 +180,9 @@ TEST_CASE("no failure is lost when threads fail at the same sites") {
     for (std::uint64_t step = 0; step < 3000; ++step) {
       EventKey key{};
       key.site = kFirstStackSite + step % 600;
-      auto* entry = table->count(ledger.books, records, key, {ENOMEM, "ENOMEM", ""}, {step});
+      auto* entry = table->count(ledger.context, records, key, {ENOMEM, "ENOMEM", ""}, {step});
       if (entry == nullptr) return 1;
-      entry->deserves_snapshot(step, 0, std::chrono::seconds(step));
+      entry->claim_snapshot(step, 0, std::chrono::seconds(step));
       retries.note_failure(entry->record(), step);
       retries.note_success(Space::kHeap, key.site, step);
     }

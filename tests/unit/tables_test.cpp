@@ -116,7 +116,7 @@ TEST_CASE("the site table gives each stack one site, and records it") {
     const SiteTable::Key key(name.first, hash_of(frames));
     REQUIRE(table->find(key) == model[name]);
     if (model[name] != kNoSite) continue;
-    model[name] = table->add(ledger.books, records, key, frames, Need::kOrdinary);
+    model[name] = table->add(ledger.context, records, key, frames, Need::kOrdinary);
     REQUIRE(model[name] >= kFirstStackSite);
     REQUIRE(stacks.emplace(model[name], frames).second);
   }
@@ -158,7 +158,7 @@ TEST_CASE("a sample's chance is its size over the interval, whatever surrounds i
     for (std::size_t index = 0; index < sizes.size(); ++index) {
       if (sampler.skips(sizes[index])) continue;
       picks[index] += sampler.picks(sizes[index], kInterval, [] { return 7; }) ? 1 : 0;
-      sampler.open_gate(kInterval, gate_bytes);
+      sampler.allow_skips(kInterval, gate_bytes);
     }
   }
   CHECK(!sampler.skips(kInterval));
@@ -176,7 +176,7 @@ TEST_CASE("a full site table still has room for a failure") {
   std::uintptr_t added = 0;
   const auto add = [&](Need need) {
     const std::array frames = {Frame(1, added)};
-    return table->add(ledger.books, records, {Space::kHeap, hash_of(frames)}, frames, need);
+    return table->add(ledger.context, records, {Space::kHeap, hash_of(frames)}, frames, need);
   };
   const std::uint64_t first_interval = table->admission_interval();
   while (add(Need::kOrdinary) != kNoSite && added < kSiteLimit) ++added;
@@ -207,7 +207,7 @@ TEST_CASE("the block table is a map from address to block") {
   TestLedger ledger;
   const auto table = std::make_unique<BlockTable>();
   if (close_blocks) table->allow_close_blocks();
-  if (GENERATE(false, true)) table->expect_few_blocks(*ledger.books.arena);
+  if (GENERATE(false, true)) table->expect_few_blocks(*ledger.context.arena);
   std::map<std::uintptr_t, Block> model;
   const auto pointer = [](std::uintptr_t address) { return reinterpret_cast<void*>(address); };
 
@@ -233,7 +233,7 @@ TEST_CASE("the block table is a map from address to block") {
     }
     REQUIRE(!table->take(pointer(address)));
     Block replaced;
-    REQUIRE(table->put(*ledger.books.arena, pointer(address), block, replaced));
+    REQUIRE(table->put(*ledger.context.arena, pointer(address), block, replaced));
     REQUIRE(!replaced);
     model[address] = block;
   }
@@ -244,8 +244,8 @@ TEST_CASE("the block table hands back a block whose free it never saw") {
   TestLedger ledger;
   const auto table = std::make_unique<BlockTable>();
   Block replaced;
-  table->put(*ledger.books.arena, &replaced, {5, bytes}, replaced);
-  table->put(*ledger.books.arena, &replaced, {6, bytes + 1}, replaced);
+  table->put(*ledger.context.arena, &replaced, {5, bytes}, replaced);
+  table->put(*ledger.context.arena, &replaced, {6, bytes + 1}, replaced);
   CHECK((replaced.site == 5 && replaced.bytes == bytes));
   CHECK(table->take(&replaced).site == 6);
 }
@@ -263,7 +263,7 @@ TEST_CASE("the range table is a map from page to mapping, and ends each page onc
     const std::size_t end = std::min(model.size(), first + 1 + random() % (1 << random() % 14));
     const ExtentId extent = random() % 3 == 0 ? kNoExtent : step;
     std::vector<ExtentId> left = model;
-    table->apply(*ledger.books.arena,
+    table->apply(*ledger.context.arena,
                  {base + first * kPageSize, base + end * kPageSize, extent, table->now()},
                  [&](ExtentId ended, std::uintptr_t from, std::uintptr_t to) {
                    for (; from < to; from += kPageSize) left.at((from - base) / kPageSize) -= ended;
@@ -354,7 +354,7 @@ TEST_CASE("the event table counts each kind of failure at each site, and keeps t
     key.call[0] = random() % 2 == 0 ? 'a' : 'b';
     Expected& expected = model[{key.site, key.error, key.call[0]}];
     expected = {expected.count + 1, random(), order};
-    REQUIRE(table->count(ledger.books, records, key, {}, {expected.size}) != nullptr);
+    REQUIRE(table->count(ledger.context, records, key, {}, {expected.size}) != nullptr);
   }
   ledger.for_each<EventRecord>([&](const EventRecord& event, auto /*tail*/) {
     const auto entry = model.extract({event.key.site, event.key.error, event.key.call[0]});
@@ -370,13 +370,13 @@ TEST_CASE("a repeated failure asks for a snapshot about once a second") {
   using std::chrono::milliseconds;
   TestLedger ledger;
   Appender records;
-  auto* entry = std::make_unique<EventTable>()->count(ledger.books, records, {}, {}, {});
+  auto* entry = std::make_unique<EventTable>()->count(ledger.context, records, {}, {}, {});
   int snapshots = 0;
   for (int time = 1; time <= 5000; ++time) {
-    snapshots += entry->deserves_snapshot(100, 1000, milliseconds(time)) ? 1 : 0;
+    snapshots += entry->claim_snapshot(100, 1000, milliseconds(time)) ? 1 : 0;
   }
   CHECK(snapshots == 5);
-  CHECK(entry->deserves_snapshot(kGiB, 1000, milliseconds(5000)));
+  CHECK(entry->claim_snapshot(kGiB, 1000, milliseconds(5000)));
 }
 
 }  // namespace

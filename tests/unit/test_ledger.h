@@ -27,10 +27,10 @@ class TestLedger {
  public:
   explicit TestLedger(int threads = 1) {
     writer_->open();
-    books.writer = writer_.get();
-    books.arena = arena_.get();
-    books.header = writer_->header();
-    books.thread_count.set(threads);
+    context.writer = writer_.get();
+    context.arena = arena_.get();
+    context.header = writer_->header();
+    context.thread_count.set(threads);
   }
   TestLedger(const TestLedger&) = delete;
   TestLedger& operator=(const TestLedger&) = delete;
@@ -42,17 +42,17 @@ class TestLedger {
   void allocate(Tally& tally, Space space, Block block) {
     if (is_plain(space, block) && tally.try_count_allocation(heap(), block.site, block.bytes))
       return;
-    tally.count_allocation(books, row(tally, space, block), space, block.bytes);
+    tally.count_allocation(context, counters(tally, space, block), space, block.bytes);
   }
   void free(Tally& tally, Space space, Block block) {
     if (is_plain(space, block) && tally.try_count_free(heap(), block.site, block.bytes)) return;
-    tally.count_free(books, row(tally, space, block), space, block.bytes);
+    tally.count_free(context, counters(tally, space, block), space, block.bytes);
   }
 
   template <class Record>
   void for_each(const auto& visit) const {
     for_each_record<Record>(
-        books.header->page_count.get(), [&](auto index) { return writer_->page(index); }, visit);
+        context.header->page_count.get(), [&](auto index) { return writer_->page(index); }, visit);
   }
 
   struct Reading {
@@ -61,27 +61,27 @@ class TestLedger {
     std::map<SiteId, Figures> sites;
   };
   [[nodiscard]] Reading read(Space space) const {
-    const Gauge& gauge = books.header->gauges[index_of(space)];
+    const Gauge& gauge = context.header->gauges[index_of(space)];
     SpaceSum sum;
     std::map<SiteId, Figures> sites;
-    for_each<Counters>([&](const Counters& row, auto /*tail*/) {
-      if (row.space != index_of(space)) return;
-      sum.add(row, gauge);
-      sites[row.site].add(row, gauge);
+    for_each<Counters>([&](const Counters& counters, auto /*tail*/) {
+      if (counters.space != index_of(space)) return;
+      sum.add(counters, gauge);
+      sites[counters.site].add(counters, gauge);
     });
     return {sum.usage(gauge), sum.peak_is_now(gauge), sites};
   }
 
-  Books books{};
+  LedgerContext context{};
 
  private:
   static bool is_plain(Space space, Block block) {
     return space == Space::kHeap && !is_large(block.bytes);
   }
-  [[nodiscard]] const Gauge& heap() const { return books.header->gauges[index_of(Space::kHeap)]; }
+  [[nodiscard]] const Gauge& heap() const { return context.header->gauges[index_of(Space::kHeap)]; }
 
-  Counters& row(Tally& tally, Space space, Block block) {
-    return *tally.row_for(books, space, block.site, block.bytes);
+  Counters& counters(Tally& tally, Space space, Block block) {
+    return *tally.counters_for(context, space, block.site, block.bytes);
   }
 
   std::unique_ptr<Writer> writer_ = std::make_unique<Writer>();

@@ -29,7 +29,7 @@ void find_device_facts(Space space, ledger::DeviceFacts& facts) {
 constinit thread_local ApiCall* ApiCall::innermost = nullptr;
 
 bool ApiCall::forward_within_limit(std::uint64_t bytes, std::optional<Space> space) {
-  refused_ = record::lasting.options.limit.cuda != 0 &&
+  refused_ = record::inherited.options.limit.cuda != 0 &&
              record::refuses(space ? *space : driver::current_device(), bytes);
   if (!refused_ || level_ == Level::kRuntime) return forward();
   result_ = CUDA_ERROR_OUT_OF_MEMORY;
@@ -38,7 +38,7 @@ bool ApiCall::forward_within_limit(std::uint64_t bytes, std::optional<Space> spa
 
 bool ApiCall::forward_to_pool(std::uint64_t bytes, CUstream stream) {
   const bool is_limited =
-      record::lasting.options.limit.cuda != 0 && !driver::is_capturing(meaning_of(stream));
+      record::inherited.options.limit.cuda != 0 && !driver::is_capturing(meaning_of(stream));
   return is_limited ? forward_within_limit(bytes) : forward();
 }
 
@@ -51,8 +51,8 @@ void ApiCall::add(NewBlock block, bool may_be_segment) {
 }
 
 void ApiCall::keep(Kind kind, std::uint64_t id, std::uint64_t bytes, std::optional<Space> space) {
-  // The runtime has ways to a primary context that no hook sees, so it is the others that are
-  // known.
+  // A context counts as primary unless a hook saw it created: the runtime has ways to a primary
+  // one that no hook sees.
   const Space device = driver::current_device();
   const std::uint64_t context = id_of(driver::current_context());
   const bool is_primary = holdings_.table.find(Kind::kContext, context) == nullptr;
@@ -61,7 +61,7 @@ void ApiCall::keep(Kind kind, std::uint64_t id, std::uint64_t bytes, std::option
       true);
 }
 
-void ApiCall::keep_lasting(Kind kind, std::uint64_t id, std::uint64_t bytes, Space space) {
+void ApiCall::keep_unowned(Kind kind, std::uint64_t id, std::uint64_t bytes, Space space) {
   add({kind, id, space, bytes}, true);
 }
 
@@ -111,7 +111,7 @@ void ApiCall::report(const Request& request, Purpose purpose, std::optional<Spac
 
 ledger::Error ApiCall::describe_error() const {
   if (level_ == Level::kDriver) return driver::describe(static_cast<CUresult>(result_));
-  // Both only look in a table.
+  // These two runtime calls are safe here, since they only look in a table.
   using Describe = decltype(&cudaGetErrorName);
   const auto name = runtime_error_name.find<Describe>("cudaGetErrorName", call_.caller());
   const auto text = runtime_error_text.find<Describe>("cudaGetErrorString", call_.caller());

@@ -56,7 +56,7 @@ class ApiCall {
     return result_ == CUDA_SUCCESS;
   }
   [[nodiscard]] int result() const { return result_; }
-  // The same number at both levels.
+  // The driver and the runtime use the same number for this error.
   [[nodiscard]] bool ran_out() const { return result_ == CUDA_ERROR_OUT_OF_MEMORY; }
 
   [[nodiscard]] Holdings& holdings() const { return holdings_; }
@@ -67,7 +67,7 @@ class ApiCall {
   // Counts a block that ends with the current context. With no space, it is on the current device.
   void keep(Kind kind, std::uint64_t id, std::uint64_t bytes, std::optional<Space> space = {});
   // Counts a block that outlives every context.
-  void keep_lasting(Kind kind, std::uint64_t id, std::uint64_t bytes, Space space);
+  void keep_unowned(Kind kind, std::uint64_t id, std::uint64_t bytes, Space space);
   void keep_from_pool(std::uint64_t id, std::uint64_t bytes, CUstream stream);
 
   // Forwards a call that frees a block.

@@ -24,7 +24,7 @@ class Query {
 
  private:
   const char* symbol_;
-  Remembered address_;
+  CachedAddress address_;
 };
 
 #define MEMWATCH_QUERY(variable, name, suffix, version) \

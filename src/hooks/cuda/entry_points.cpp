@@ -125,33 +125,34 @@ MEMWATCH_CUDA_HOOKS(MEMWATCH_DEFINE_DRIVER, MEMWATCH_DEFINE_RUNTIME)
 
 namespace {
 
-struct Row {
+struct HookInfo {
   Spec spec;
   Slots* slots;
   void* (*stand_in_at)(std::size_t slot);
 };
 
-#define MEMWATCH_ROW(name, suffix, ...)                               \
-  Row{name##suffix##_hook::kSpec, &Entry<name##suffix##_hook>::slots, \
-      Entry<name##suffix##_hook>::stand_in_at},
-constexpr Row kRows[] = {MEMWATCH_CUDA_HOOKS(MEMWATCH_ROW, MEMWATCH_ROW)};
+#define MEMWATCH_INFO(name, suffix, ...)                                   \
+  HookInfo{name##suffix##_hook::kSpec, &Entry<name##suffix##_hook>::slots, \
+           Entry<name##suffix##_hook>::stand_in_at},
+constexpr HookInfo kHooks[] = {MEMWATCH_CUDA_HOOKS(MEMWATCH_INFO, MEMWATCH_INFO)};
 
-const Row* row_of(std::string_view symbol) {
-  const Row* row = std::ranges::find(kRows, symbol, [](const Row& r) { return r.spec.symbol; });
-  return row == std::end(kRows) ? nullptr : row;
+const HookInfo* hook_for(std::string_view symbol) {
+  const HookInfo* hook =
+      std::ranges::find(kHooks, symbol, [](const HookInfo& info) { return info.spec.symbol; });
+  return hook == std::end(kHooks) ? nullptr : hook;
 }
 
-void* bind(const Row* row, void* real) {
-  if (row == nullptr || real == nullptr || is_in_memwatch(real)) return real;
+void* bind(const HookInfo* hook, void* real) {
+  if (hook == nullptr || real == nullptr || is_in_memwatch(real)) return real;
   const sys::ErrnoKept errno_kept;
   const ledger::Frame wanted(module_at(real), reinterpret_cast<std::uintptr_t>(real));
   for (std::size_t slot = 0; slot < kSlots; ++slot) {
-    ledger::Frame held = (*row->slots)[slot].load();
+    ledger::Frame held = (*hook->slots)[slot].load();
     const bool is_free =
         held.address() == 0 || (held.module() != ledger::kNoModule &&
-                                !record::lasting.code.modules.is_loaded(held.module()));
-    if ((is_free && (*row->slots)[slot].compare_exchange_strong(held, wanted)) || held == wanted) {
-      return row->stand_in_at(slot);
+                                !record::inherited.code.modules.is_loaded(held.module()));
+    if ((is_free && (*hook->slots)[slot].compare_exchange_strong(held, wanted)) || held == wanted) {
+      return hook->stand_in_at(slot);
     }
   }
   return real;
@@ -159,31 +160,31 @@ void* bind(const Row* row, void* real) {
 
 }  // namespace
 
-bool is_hooked_symbol(std::string_view symbol) { return row_of(symbol) != nullptr; }
+bool is_hooked_symbol(std::string_view symbol) { return hook_for(symbol) != nullptr; }
 
 bool is_in_memwatch(const void* function) {
   const sys::ErrnoKept errno_kept;
   const ledger::ModuleId module = module_at(function);
-  return module != ledger::kNoModule && record::lasting.code.modules.get(module).is_memwatch;
+  return module != ledger::kNoModule && record::inherited.code.modules.get(module).is_memwatch;
 }
 
 void* stand_in_for_symbol(std::string_view symbol, void* real) {
-  // Outside all code it is a variable, as libraries that load CUDA by hand export.
+  // An address outside all code is a variable, such as libraries that load CUDA by hand export.
   const sys::ErrnoKept errno_kept;
-  return module_at(real) == ledger::kNoModule ? real : bind(row_of(symbol), real);
+  return module_at(real) == ledger::kNoModule ? real : bind(hook_for(symbol), real);
 }
 
 void* stand_in_for_entry_point(std::string_view name, void* real, int version, bool per_thread) {
-  const Row* chosen = nullptr;
-  for (const Row& row : kRows) {
-    const Spec& spec = row.spec;
+  const HookInfo* chosen = nullptr;
+  for (const HookInfo& hook : kHooks) {
+    const Spec& spec = hook.spec;
     if (spec.level != Level::kDriver || name != spec.name || spec.version > version) continue;
     // A version after these headers may have another ABI, so only a known function will do.
     if (version > CUDA_VERSION &&
         !driver::is_entry_point(real, spec.name, spec.version, spec.per_thread())) {
       continue;
     }
-    if (chosen == nullptr || !spec.per_thread() || per_thread) chosen = &row;
+    if (chosen == nullptr || !spec.per_thread() || per_thread) chosen = &hook;
   }
   return bind(chosen, real);
 }

@@ -40,16 +40,17 @@ void allocate_array(ApiCall& call, auto* array, auto... shape) {
 }
 
 void allocate_pitched(ApiCall& call, auto* address, const std::size_t* pitch, std::size_t width,
-                      std::size_t rows, auto... /*element_bytes*/) {
-  if (!call.forward_within_limit(Request{width, rows}.bytes())) return call.report({width, rows});
-  call.keep(Kind::kAddress, id_of(*address), *pitch * rows);
+                      std::size_t height, auto... /*element_bytes*/) {
+  if (!call.forward_within_limit(Request{width, height}.bytes()))
+    return call.report({width, height});
+  call.keep(Kind::kAddress, id_of(*address), *pitch * height);
 }
 
 inline void allocate_3d(ApiCall& call, const cudaPitchedPtr* block, cudaExtent extent) {
-  const std::uint64_t rows = Request{extent.height, extent.depth}.bytes();
-  const Request request{extent.width, rows};
+  const std::uint64_t height = Request{extent.height, extent.depth}.bytes();
+  const Request request{extent.width, height};
   if (!call.forward_within_limit(request.bytes())) return call.report(request);
-  call.keep(Kind::kAddress, id_of(block->ptr), block->pitch * rows);
+  call.keep(Kind::kAddress, id_of(block->ptr), block->pitch * height);
 }
 
 void allocate_async(ApiCall& call, auto* address, std::size_t bytes, CUstream stream) {
@@ -74,10 +75,10 @@ inline void unregister_host(ApiCall& call, void* address) {
 
 // Frameworks size their pools by this, so it describes the device that is being rehearsed.
 inline void get_memory(ApiCall& call, std::size_t* free, std::size_t* total) {
-  if (!call.forward() || record::lasting.options.limit.cuda == 0) return;
-  const record::Allowance allowance = record::allowance_in(driver::current_device());
-  if (free != nullptr) *free = std::min(*free, allowance.free_bytes());
-  if (total != nullptr) *total = std::min(*total, allowance.limit_bytes);
+  if (!call.forward() || record::inherited.options.limit.cuda == 0) return;
+  const record::LimitUsage usage = record::limit_usage_in(driver::current_device());
+  if (free != nullptr) *free = std::min(*free, usage.free_bytes());
+  if (total != nullptr) *total = std::min(*total, usage.limit_bytes);
 }
 
 // Virtual memory, in virtual_memory.cpp

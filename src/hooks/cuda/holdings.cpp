@@ -6,7 +6,7 @@
 namespace memwatch::hooks::cuda {
 namespace {
 
-using record::lasting;
+using record::inherited;
 using record::process;
 
 // PyTorch's small pool has segments of this size, and its large pool only bigger ones.
@@ -18,7 +18,7 @@ constinit std::atomic<std::uint64_t> current{0};
 }  // namespace
 
 Holdings* Holdings::of_process() {
-  if (!record::ensure_started() || !lasting.options.cuda) return nullptr;
+  if (!record::ensure_started() || !inherited.options.cuda) return nullptr;
   const std::uint64_t tag = std::uint64_t{process.generation} << arch::kAddressBits;
   std::uint64_t seen = current.load(std::memory_order_acquire);
   while ((seen ^ tag) >> arch::kAddressBits != 0) {
@@ -91,9 +91,10 @@ ledger::DeviceRecord* Holdings::device(Space space) {
   ledger::DeviceRecord* known = slot.load(std::memory_order_acquire);
   if (known != nullptr) return known;
 
-  const record::Lease state(record::Lease::Purpose::kAllocate);
-  auto* record =
-      state ? state->records.append<ledger::DeviceRecord>(lasting.writer, Need::kUrgent) : nullptr;
+  const record::Lease state(record::Lease::Use::kAllocate);
+  auto* record = state
+                     ? state->records.append<ledger::DeviceRecord>(inherited.writer, Need::kUrgent)
+                     : nullptr;
   if (record == nullptr) return nullptr;
   record->space = device_space(device_of(space));
   driver::identify(*record);

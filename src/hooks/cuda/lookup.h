@@ -13,19 +13,19 @@ namespace memwatch::hooks::cuda {
 
 // Only a module with an id moves the epoch when it is unloaded.
 inline ledger::ModuleId module_at(const void* address) {
-  return record::lasting.code.modules.find(reinterpret_cast<std::uintptr_t>(address));
+  return record::inherited.code.modules.find(reinterpret_cast<std::uintptr_t>(address));
 }
 
-// An address that was looked up, which is good until a module is unloaded. The seal ties it to its
-// key, so a torn entry is a miss.
-class Remembered {
+// An address that was looked up, which is good until a module is unloaded. The checksum ties it to
+// its key, so a torn entry is a miss.
+class CachedAddress {
  public:
   // search() gives a Definition. Absence is remembered only if it names the object that lacks it.
   void* get(std::uint64_t key, const auto& search) {
-    const std::uint64_t sealed_key =
-        hash_step(key + 1, record::lasting.last_epoch.load(std::memory_order_relaxed) + 1);
+    const std::uint64_t dated_key =
+        hash_step(key + 1, record::inherited.last_epoch.load(std::memory_order_relaxed) + 1);
     const std::uintptr_t known = address_.get();
-    if (seal_.get() == hash_step(sealed_key, known)) return reinterpret_cast<void*>(known);
+    if (checksum_.get() == hash_step(dated_key, known)) return reinterpret_cast<void*>(known);
 
     const sys::ErrnoKept errno_kept;
     record::ensure_started();
@@ -33,13 +33,13 @@ class Remembered {
     if (found.object == nullptr) return nullptr;
     module_at(found ? found.address : found.object->l_ld);
     address_.set(reinterpret_cast<std::uintptr_t>(found.address));
-    seal_.set(hash_step(sealed_key, reinterpret_cast<std::uintptr_t>(found.address)));
+    checksum_.set(hash_step(dated_key, reinterpret_cast<std::uintptr_t>(found.address)));
     return found.address;
   }
 
  private:
   ledger::Relaxed<std::uintptr_t> address_{};
-  ledger::Relaxed<std::uint64_t> seal_{};
+  ledger::Relaxed<std::uint64_t> checksum_{};
 };
 
 // What a call of `name` would reach without memwatch. Python loads the runtime locally, and two
@@ -64,7 +64,7 @@ class Lookup {
     });
   }
 
-  std::array<Remembered, std::size_t{1} << kCacheBits> entries_{};
+  std::array<CachedAddress, std::size_t{1} << kCacheBits> entries_{};
 };
 
 }  // namespace memwatch::hooks::cuda

@@ -12,7 +12,7 @@
 namespace memwatch::hooks {
 namespace {
 
-// Libraries are initialised before those that depend on them.
+// Set by a library with such a variable, which is initialised before those that depend on it.
 constinit std::atomic<bool> any_shadowed{false};
 
 // The other hooks have libc's names, which no library could give to a variable.

@@ -56,7 +56,7 @@ void note_usage(record::Call call, std::uint64_t address, std::int64_t change,
   Holdings* holdings = device.is_cuda() ? Holdings::of_process() : nullptr;
   ledger::DeviceRecord* record = holdings == nullptr ? nullptr : holdings->device(device.space());
   if (record == nullptr) return;
-  // PyTorch holds the device's lock.
+  // The counts have one writer, since PyTorch holds the device's lock.
   record->cache.allocated_bytes.set(allocated);
   record->cache.reports.add_as_owner(1);
   if (change <= 0) {
@@ -101,7 +101,7 @@ bool is_hooked_symbol(std::string_view symbol) {
 
 bool is_allocator(const void* caller) {
   const ledger::ModuleId module = module_at(caller);
-  return module != ledger::kNoModule && base_name(record::lasting.code.modules.get(module).path())
+  return module != ledger::kNoModule && base_name(record::inherited.code.modules.get(module).path())
                                             .starts_with(ledger::kCacheModule);
 }
 
@@ -119,7 +119,7 @@ void note_refusal(record::Call call, Space space, std::uint64_t bytes, const led
              record::process.generation, 1};
 }
 
-// Both are forwarded, or PyTorch's own profiler would lose its events.
+// Both hooks forward the call, or PyTorch's own profiler would lose its events.
 
 MEMWATCH_EXPORT void report_usage(void* address, std::int64_t change, std::size_t allocated,
                                   std::size_t reserved, Device device) asm(MEMWATCH_REPORT_USAGE);

@@ -25,7 +25,7 @@ void create_handle(ApiCall& call, const Handle* handle, std::size_t bytes,
                    const CUmemAllocationProp* properties, unsigned long long /*flags*/) {
   const std::optional<Space> space = space_for(properties);
   if (call.forward_within_limit(bytes, space)) {
-    if (space) call.keep_lasting(Kind::kHandle, *handle, bytes, *space);
+    if (space) call.keep_unowned(Kind::kHandle, *handle, bytes, *space);
     return;
   }
   // Libraries find out in this way which kinds of handle they may have.

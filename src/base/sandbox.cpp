@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "arch/kernel.h"
 #include "base/system.h"
 
 namespace memwatch::sys {

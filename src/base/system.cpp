@@ -10,6 +10,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "arch/kernel.h"
 #include "base/sandbox.h"
 
 #ifndef SYS_close_range
@@ -95,9 +96,10 @@ bool is_readable(std::uintptr_t address) {
   return result == 0 || result == -EAGAIN;
 }
 
-bool commit_page(std::byte* page) {
+bool commit_page(const void* address) {
   // An empty atomic update: other threads may already be using the page.
-  std::byte* word = page + arch::kPageSize - sizeof(std::uint32_t);
+  const std::uintptr_t word =
+      (as_word(address) | (arch::kPageSize - 1)) + 1 - sizeof(std::uint32_t);
   return call(SYS_futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
               FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_LT, 0)) != -EFAULT;
 }

@@ -64,9 +64,9 @@ void close_from(int first);
 // Whether reading the aligned word that holds `address` would succeed.
 bool is_readable(std::uintptr_t address);
 
-// Has the kernel back a page, without changing its contents. Under strict overcommit a
-// plain first write to a memory file raises SIGBUS where this returns false.
-bool commit_page(std::byte* page);
+// Has the kernel back the page that holds `address`, without changing its contents. Under strict
+// overcommit a plain first write to a memory file raises SIGBUS where this returns false.
+bool commit_page(const void* address);
 
 std::chrono::nanoseconds monotonic_time();
 

@@ -8,7 +8,7 @@
 
 // Only inside the exported function itself. Its frame must outlive the use, so nothing that takes
 // the result may be a tail call: the build turns those off in this folder.
-#define MEMWATCH_CALL(name) (::memwatch::record::Call{name, __builtin_frame_address(0)})
+#define MEMWATCH_CALL(name) (::memwatch::record::Call{name, MEMWATCH_FRAME_ADDRESS})
 
 // An export that only frees has no use for its frame, and may jump to the allocator.
 #if __has_attribute(optimize)

@@ -17,7 +17,10 @@
 
 namespace memwatch::ledger {
 
-inline constexpr std::size_t kPageSize = arch::kPageSize;
+// A ledger's page, which no record crosses. It lies within one of the kernel's, so it is backed
+// whole.
+inline constexpr std::size_t kPageSize = 4096;
+static_assert(arch::kPageSize % kPageSize == 0);
 inline constexpr std::size_t kMaxBytes = kGiB;
 
 // Not bool, because a damaged ledger may hold any byte.

@@ -12,14 +12,14 @@ std::byte* Writer::Source::map(std::size_t index, std::byte* previous) const {
   if (file_bytes == 0) return sys::map_private(kSegmentBytes);
   if ((index + 1) * kSegmentBytes > file_bytes) return nullptr;
   if (index == 0) return sys::map_shared(descriptor, kSegmentBytes);
-  // The new mapping starts on the previous segment's last page.
-  std::byte* overlap =
-      sys::map_shared_from(previous + kSegmentBytes - kPageSize, kPageSize + kSegmentBytes);
-  return overlap == nullptr ? nullptr : overlap + kPageSize;
+  // The new mapping starts on the last of the kernel's pages in the previous segment.
+  std::byte* overlap = sys::map_shared_from(previous + kSegmentBytes - arch::kPageSize,
+                                            arch::kPageSize + kSegmentBytes);
+  return overlap == nullptr ? nullptr : overlap + arch::kPageSize;
 }
 
 void Writer::Source::unmap(std::size_t index, std::byte* segment) const {
-  const std::size_t overlap = file_bytes != 0 && index != 0 ? kPageSize : 0;
+  const std::size_t overlap = file_bytes != 0 && index != 0 ? arch::kPageSize : 0;
   sys::unmap(segment - overlap, overlap + kSegmentBytes);
 }
 

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <csignal>
 
+#include "arch/kernel.h"
 #include "base/system.h"
 #include "base/units.h"
 
@@ -19,14 +20,6 @@ using namespace std::chrono_literals;
 // glibc keeps this signal for setuid in threaded programs, and lets no thread block it.
 constexpr int kUnblockableSignal = __SIGRTMIN + 1;
 
-// The kernel's struct sigaction.
-struct Action {
-  void (*handler)(int);
-  unsigned long flags;
-  void (*restorer)();
-  std::uint64_t mask;
-};
-
 constinit std::atomic<bool> has_threads{false};
 constinit std::atomic<std::uint32_t> holding{0};
 
@@ -36,10 +29,10 @@ void wait_for_release(int /*signal*/) {
 }
 
 bool install_handler() {
-  // glibc's own action supplies the code that returns from a handler.
-  Action action{};
+  // glibc's own action for the signal is kept, but for its handler.
+  arch::SignalAction action{};
   sys::call(SYS_rt_sigaction, kUnblockableSignal, nullptr, &action, sizeof action.mask);
-  if (action.restorer == nullptr) return false;
+  if (!action.can_return()) return false;
   action.handler = wait_for_release;
   action.flags |= SA_RESTART | SA_ONSTACK;
   action.mask = ~std::uint64_t{0};

@@ -48,7 +48,7 @@ class RangeTable {
  private:
   static constexpr unsigned kFanBits = 6;
   static constexpr std::size_t kFan = std::size_t{1} << kFanBits;
-  static constexpr unsigned kRootShift = 12 + 5 * kFanBits;
+  static constexpr unsigned kRootShift = arch::kPageBits + 5 * kFanBits;
 
   // A slot is 0, a Node's address, or an odd number made of a serial and an extent.
   using Slot = std::atomic<std::uint64_t>;

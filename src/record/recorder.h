@@ -3,18 +3,19 @@
 
 #include <cstdint>
 
+#include "arch/frames.h"
 #include "record/block_table.h"
 #include "record/event_table.h"
 
 namespace memwatch::record {
 
-// One call of a hook. `frame` is its __builtin_frame_address(0), where the stack walk starts.
+// One call of a hook. `frame` is its MEMWATCH_FRAME_ADDRESS, where the stack walk starts.
 struct Call {
   const char* name;
   const void* frame;
 
   [[nodiscard]] const void* caller() const {
-    return static_cast<const void* const*>(frame)[arch::kReturnAddressOffset / arch::kWord];
+    return reinterpret_cast<const void*>(arch::return_address_in(frame));
   }
 };
 

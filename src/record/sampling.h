@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "arch/machine.h"
 #include "base/hash.h"
 
 namespace memwatch::record {
@@ -84,7 +85,7 @@ class SampledPages {
   static constexpr std::size_t kCounters = std::size_t{1} << 17;
 
   static std::size_t index_of(const void* address) {
-    return reinterpret_cast<std::uintptr_t>(address) / 4096 % kCounters;
+    return reinterpret_cast<std::uintptr_t>(address) / arch::kPageSize % kCounters;
   }
 
   std::array<std::atomic<std::uint8_t>, kCounters> counts_;

@@ -101,7 +101,7 @@ class Tally {
   [[nodiscard]] std::int64_t batch() const { return batch_; }
 
  private:
-  static constexpr std::size_t kLeafSlots = ledger::kPageSize / sizeof(void*);
+  static constexpr std::size_t kLeafSlots = 512;
   using Leaf = std::array<ledger::Counters*, kLeafSlots>;
 
   struct Weight {

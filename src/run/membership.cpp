@@ -209,7 +209,7 @@ void Membership::start(int root_pid, int ledger, std::string_view library_path,
   const sys::Descriptor file(sys::create_memory_file(file_name.c_str(), bytes, bytes));
   SharedRun* shared = map_shared_run(file);
   if (shared == nullptr) return;
-  for (std::size_t offset = 0; offset < bytes; offset += ledger::kPageSize) {
+  for (std::size_t offset = 0; offset < bytes; offset += arch::kPageSize) {
     if (!sys::commit_page(reinterpret_cast<std::byte*>(shared) + offset)) return;
   }
   shared->layout_tag = layout_tag();

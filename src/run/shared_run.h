@@ -88,7 +88,7 @@ struct SharedRun {
  private:
   void add_live_bytes(const ledger::Header& process, int sign);
 };
-inline constexpr std::size_t kSharedRunBytes = 2 * ledger::kPageSize;
+inline constexpr std::size_t kSharedRunBytes = 2 * arch::kPageSize;
 static_assert(sizeof(SharedRun) <= kSharedRunBytes);
 
 }  // namespace memwatch::run

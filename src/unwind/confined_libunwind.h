@@ -10,7 +10,7 @@
 
 #include <libunwind.h>
 
-#include "arch/machine.h"
+#include "arch/frames.h"
 #include "unwind/modules.h"
 
 namespace memwatch::unwind {

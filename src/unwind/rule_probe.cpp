@@ -91,7 +91,7 @@ std::uint8_t slot_of(const Registers& caller, int number, std::size_t own_index)
 
 // For a step that ended inside the fake stack.
 UnwindRule rule_from(const Registers& caller, UnwindRule::Kind kind, std::int64_t offset) {
-  const std::uintptr_t slot = caller.general[kStackRegister] - kWord;
+  const std::uintptr_t slot = arch::return_address_slot(caller.general[kStackRegister]);
   const bool through = kind == UnwindRule::kThroughFrame;
   UnwindRule rule{};
   rule.kind = caller.instruction == (through ? slot : FakeStack::loaded_from(slot))

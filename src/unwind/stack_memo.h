@@ -102,8 +102,7 @@ class StackMemo {
   }
 
   Set& set_for(const void* frame, std::uint64_t hint) {
-    const std::uintptr_t caller =
-        static_cast<const std::uintptr_t*>(frame)[arch::kReturnAddressOffset / arch::kWord];
+    const std::uintptr_t caller = arch::return_address_in(frame);
     return sets_[(key_of(frame) + caller + hint) * kHashMultiplier >> (64 - kSetBits)];
   }
 

@@ -21,7 +21,7 @@ class StackWalker::Cursor {
         hook_frame_(hook_frame),
         known_page_(hook_frame / kPageSize),
         stack_pointer_(hook_frame + arch::kCallerStackOffset),
-        frame_slot_(hook_frame),
+        frame_slot_(hook_frame + arch::kSavedFrameOffset),
         return_address_(load(hook_frame + arch::kReturnAddressOffset)) {}
 
   [[nodiscard]] std::size_t frame_count() const { return frame_count_; }
@@ -53,7 +53,8 @@ class StackWalker::Cursor {
   [[gnu::always_inline]] std::size_t follow(const Trace& other, std::size_t first,
                                             std::size_t last) {
     const auto* frame = reinterpret_cast<const std::uintptr_t*>(hook_frame_);
-    const auto shift = static_cast<std::ptrdiff_t>(other.hook_frame - hook_frame_) / 8;
+    const auto shift =
+        static_cast<std::ptrdiff_t>(other.hook_frame - hook_frame_) / std::ptrdiff_t{kWord};
     const std::size_t start = other.reads_before[first];
     const std::size_t wanted = other.reads_before[last] - start;
     const StackRead* theirs = &other.reads[start];
@@ -127,7 +128,7 @@ class StackWalker::Cursor {
     base_slot_ = slot_after(rule.base_slot, base_slot_, top, own_frame_slot);
     stack_pointer_ = top;
     interrupted_ = false;
-    return_address_ = load(top - kWord);
+    return_address_ = load(arch::return_address_slot(top));
     return return_address_ != 0;
   }
 

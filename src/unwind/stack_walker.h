@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "arch/frames.h"
 #include "base/options.h"
 #include "ledger/layout.h"
 #include "unwind/modules.h"

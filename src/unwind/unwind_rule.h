@@ -7,7 +7,7 @@
 
 namespace memwatch::unwind {
 
-// The frame's top (DWARF's CFA) is the caller's stack pointer; the return address lies just below.
+// The frame's top (DWARF's CFA) is the caller's stack pointer. See arch::return_address_slot.
 struct UnwindRule {
   enum Kind : std::uint8_t {
     kNone,

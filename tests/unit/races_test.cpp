@@ -104,9 +104,9 @@ TEST_CASE("every page that threads map over one another ends exactly once") {
   const auto apply = [&](std::uintptr_t first, std::uintptr_t pages, ExtentId extent) {
     int ended = 0;
     table->apply(*ledger.context.arena,
-                 {first * kPageSize, (first + pages) * kPageSize, extent, table->now()},
+                 {first * arch::kPageSize, (first + pages) * arch::kPageSize, extent, table->now()},
                  [&](ExtentId, std::uintptr_t from, std::uintptr_t to) {
-                   ended += static_cast<int>((to - from) / kPageSize);
+                   ended += static_cast<int>((to - from) / arch::kPageSize);
                  });
     return ended;
   };

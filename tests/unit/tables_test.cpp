@@ -256,23 +256,25 @@ TEST_CASE("the range table is a map from page to mapping, and ends each page onc
   const auto table = std::make_unique<RangeTable>();
   // Across a boundary between nodes at every level.
   std::vector<ExtentId> model(10'000);
-  const std::uintptr_t base = (std::uintptr_t{1} << 46) - model.size() / 2 * kPageSize;
+  const std::uintptr_t base = (std::uintptr_t{1} << 46) - model.size() / 2 * arch::kPageSize;
 
   for (ExtentId step = 1; step < 1000; ++step) {
     const std::size_t first = random() % model.size();
     const std::size_t end = std::min(model.size(), first + 1 + random() % (1 << random() % 14));
     const ExtentId extent = random() % 3 == 0 ? kNoExtent : step;
     std::vector<ExtentId> left = model;
-    table->apply(*ledger.context.arena,
-                 {base + first * kPageSize, base + end * kPageSize, extent, table->now()},
-                 [&](ExtentId ended, std::uintptr_t from, std::uintptr_t to) {
-                   for (; from < to; from += kPageSize) left.at((from - base) / kPageSize) -= ended;
-                 });
+    table->apply(
+        *ledger.context.arena,
+        {base + first * arch::kPageSize, base + end * arch::kPageSize, extent, table->now()},
+        [&](ExtentId ended, std::uintptr_t from, std::uintptr_t to) {
+          for (; from < to; from += arch::kPageSize)
+            left.at((from - base) / arch::kPageSize) -= ended;
+        });
     std::fill(model.begin() + first, model.begin() + end, kNoExtent);
     REQUIRE(std::ranges::equal(left, model));
     std::fill(model.begin() + first, model.begin() + end, extent);
     for (const std::size_t page : {first, end - 1, end % model.size(), random() % model.size()}) {
-      REQUIRE(table->find(base + page * kPageSize) == model[page]);
+      REQUIRE(table->find(base + page * arch::kPageSize) == model[page]);
     }
   }
 }

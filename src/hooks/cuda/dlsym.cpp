@@ -4,6 +4,7 @@
 // where to go, and then jumps there with the stack as it found it, at every optimisation level.
 #include <dlfcn.h>
 
+#include "arch/frames.h"
 #include "hooks/cuda/entry_points.h"
 #include "hooks/cuda/holdings.h"
 #include "hooks/cuda/lookup.h"
@@ -57,24 +58,4 @@ extern "C" [[gnu::used]] Dlsym route_dlsym(void* handle, const char* symbol) {
 
 }  // namespace memwatch::hooks::cuda
 
-asm(R"(
-  .pushsection .text
-  .globl dlsym
-  .type dlsym, @function
-dlsym:
-  .cfi_startproc
-  endbr64
-  sub $24, %rsp
-  .cfi_adjust_cfa_offset 24
-  mov %rdi, (%rsp)
-  mov %rsi, 8(%rsp)
-  call route_dlsym
-  mov (%rsp), %rdi
-  mov 8(%rsp), %rsi
-  add $24, %rsp
-  .cfi_adjust_cfa_offset -24
-  jmp *%rax
-  .cfi_endproc
-  .size dlsym, . - dlsym
-  .popsection
-)");
+MEMWATCH_DEFINE_TRAMPOLINE(dlsym, route_dlsym);

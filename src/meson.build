@@ -25,8 +25,14 @@ configure_file(
   },
 )
 
+# Every header that both the library and the watcher compile, so that none that shapes their shared
+# memory or their messages can be left out.
+shared_headers = run_command(
+  'sh', '-c', 'cd "$0" && LC_ALL=C ls arch/*.h base/*.h ledger/*.h run/*.h', meson.current_source_dir(),
+  check: true,
+).stdout().split()
 layout_tag = custom_target(
-  input: run_command('sh', '-c', 'ls "$0"/ledger/*.h "$0"/base/rank.h "$0"/base/space.h "$0"/run/protocol.h "$0"/run/shared_run.h', meson.current_source_dir(), check: true).stdout().split(),
+  input: shared_headers,
   output: 'layout_tag.h',
   command: [
     'sh', '-c', 'echo "#define MEMWATCH_LAYOUT_TAG 0x$(cat "$@" | sha256sum | cut -c-16)"',

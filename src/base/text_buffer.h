@@ -81,6 +81,13 @@ std::string_view field_text(const std::array<char, Size>& field) {
   return {field.begin(), std::ranges::find(field, '\0')};
 }
 
+// Removes and returns what comes before the first separator, which is removed too.
+inline std::string_view take_field(std::string_view& text, char separator) {
+  const std::string_view field(text.data(), std::min(text.find(separator), text.size()));
+  text.remove_prefix(std::min(field.size() + 1, text.size()));
+  return field;
+}
+
 // What follows the last slash.
 inline std::string_view base_name(std::string_view path) {
   path.remove_prefix(path.rfind('/') + 1);

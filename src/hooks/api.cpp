@@ -2,6 +2,7 @@
 #include <memwatch/memwatch.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "hooks/hook.h"
 #include "record/phases.h"
@@ -35,15 +36,11 @@ MEMWATCH_EXPORT memwatch_mark_function exported_mark asm("memwatch_mark");
 
 int memwatch_read_totals(const char* space_name, memwatch_totals* totals, size_t size) {
   if (space_name == nullptr || totals == nullptr || !record::ensure_started()) return 0;
-  for (std::size_t index = 0; index < kSpaceCount; ++index) {
-    const auto space = static_cast<Space>(index);
-    TextBuffer<16> name;
-    if ((name << space).view() != space_name) continue;
-    const memwatch_totals found = totals_of(space);
-    memcpy(totals, &found, std::min(size, sizeof found));
-    return 1;
-  }
-  return 0;
+  const std::optional<Space> space = space_named(space_name);
+  if (!space) return 0;
+  const memwatch_totals found = totals_of(*space);
+  std::memcpy(totals, &found, std::min(size, sizeof found));
+  return 1;
 }
 
 int memwatch_print_report() {

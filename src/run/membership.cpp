@@ -12,6 +12,7 @@
 #include <cstddef>
 
 #include "base/options.h"
+#include "base/process_stat.h"
 #include "base/units.h"
 #include "run/launch.h"
 #include "run/protocol.h"
@@ -45,24 +46,14 @@ std::uint64_t network_namespace() {
   return status.st_ino;
 }
 
-std::string_view take_field(std::string_view& text, char separator) {
-  const std::string_view field(text.data(), std::min(text.find(separator), text.size()));
-  text.remove_prefix(std::min(field.size() + 1, text.size()));
-  return field;
-}
-
 // When a process started, in clock ticks since the boot. 0 if unknown.
 std::uint64_t start_time(std::uint64_t pid) {
-  constexpr int kFieldsBefore = 20;  // From the bracket that ends the name.
   TextBuffer<32> path;
   path << "/proc/" << pid << "/stat";
   const sys::Descriptor file(sys::call(SYS_open, path.c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 512> line{};
   sys::call(SYS_read, file.get(), line.data(), line.size());
-  std::string_view rest = field_text(line);
-  rest.remove_prefix(std::min(rest.rfind(')'), rest.size()));
-  for (int skipped = 0; skipped < kFieldsBefore; ++skipped) take_field(rest, ' ');
-  return parse_count(take_field(rest, ' ')).value_or(0);
+  return ProcessStat(field_text(line)).number(ProcessStat::kStartTime).value_or(0);
 }
 
 // A watcher that something has stopped would hold up every process, and the job's log pipe.

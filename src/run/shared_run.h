@@ -13,7 +13,7 @@
 
 namespace memwatch::run {
 
-// A digest of the sources that define the shared layout.
+// A digest of the headers that the library and the watcher share.
 std::uint64_t layout_tag();
 
 enum class WatcherState : std::uint32_t {

@@ -6,6 +6,7 @@
 
 #include "base/options.h"
 #include "base/output_path.h"
+#include "base/process_stat.h"
 #include "base/units.h"
 #include "catch.h"
 
@@ -164,6 +165,22 @@ TEST_CASE("placeholders in paths") {
     TextBuffer<256> out;
     expand_output_path(pattern, 42, environment.data(), out);
     CHECK(std::string(out.view()) == path);
+  }
+}
+
+TEST_CASE("a process's stat line is read whatever its name, and however short it is") {
+  std::string line = "7 (a) Z 1\n(b) T -1";
+  for (int field = 5; field <= ProcessStat::kExitStatus; ++field)
+    line += " " + std::to_string(field);
+  line += '\n';
+  const ProcessStat stat(line);
+  CHECK(stat.state() == 'T');
+  for (const int field : {5, ProcessStat::kThreadCount, ProcessStat::kExitStatus})
+    CHECK(stat.number(field) == std::uint64_t(field));
+  for (const int field : {1, 2, 3, 4, ProcessStat::kExitStatus + 1}) CHECK(!stat.number(field));
+  for (const char* cut : {"", "7 (a", "7 (a)", "7 (a) "}) {
+    CHECK(ProcessStat(cut).state() == '\0');
+    CHECK(!ProcessStat(cut).number(ProcessStat::kStartTime));
   }
 }
 

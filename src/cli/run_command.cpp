@@ -123,7 +123,7 @@ using Variable = run::Membership::Variable;
 std::uint64_t peak_rss_of(pid_t root) {
   siginfo_t info{};
   rusage usage{};
-  sys::call(SYS_waitid, P_PID, root, &info, WEXITED | WNOWAIT, &usage);
+  syscall(SYS_waitid, P_PID, root, &info, WEXITED | WNOWAIT, &usage);
   return static_cast<std::uint64_t>(usage.ru_maxrss) * kKiB;
 }
 

@@ -120,7 +120,7 @@ void forget_filter(Filter* filter) {
   }
 }
 
-FilterResult filter_result(long number, const std::array<long, 6>& arguments) {
+FilterResult filter_result(long number, const Arguments& arguments) {
   FilterResult worst = unknown_filters.load() == 0 ? FilterResult::kAllowed : FilterResult::kFatal;
   for (const Filter* filter = latest.load(std::memory_order_acquire); filter != nullptr;
        filter = filter->earlier) {

@@ -6,8 +6,9 @@
 
 #include <linux/filter.h>
 
-#include <array>
 #include <span>
+
+#include "base/system_calls.h"
 
 namespace memwatch::sys {
 
@@ -19,6 +20,9 @@ Filter* note_filter(std::span<const sock_filter> code);
 void forget_filter(Filter* filter);
 
 enum class FilterResult { kAllowed, kRefused, kFatal };
-FilterResult filter_result(long number, const std::array<long, 6>& arguments);
+FilterResult filter_result(long number, const Arguments& arguments);
+inline bool allows(CallNumber number) {
+  return filter_result(number.value, {}) == FilterResult::kAllowed;
+}
 
 }  // namespace memwatch::sys

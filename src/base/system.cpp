@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -12,10 +13,6 @@
 
 #include "arch/kernel.h"
 #include "base/sandbox.h"
-
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
 
 namespace memwatch::sys {
 namespace {
@@ -30,11 +27,16 @@ std::byte* counted(long result, std::size_t bytes) {
   return reinterpret_cast<std::byte*>(result);
 }
 
+timespec to_timespec(std::chrono::nanoseconds time) {
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(time);
+  return {seconds.count(), (time - seconds).count()};
+}
+
 }  // namespace
 
-long call_with(long number, const std::array<long, 6>& arguments) {
-  if (filter_result(number, arguments) != FilterResult::kAllowed) return -EPERM;
-  return arch::system_call(number, arguments);
+long call_with(CallNumber number, const Arguments& arguments) {
+  if (filter_result(number.value, arguments) != FilterResult::kAllowed) return -EPERM;
+  return arch::system_call(number.value, arguments);
 }
 
 std::byte* map_private(std::size_t bytes) {
@@ -110,10 +112,15 @@ std::chrono::nanoseconds monotonic_time() {
   return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
 }
 
+bool poll_times_out(int descriptor, short events, std::chrono::nanoseconds longest) {
+  pollfd wanted{descriptor, events, 0};
+  timespec left = to_timespec(longest);  // The kernel counts it down across interruptions.
+  return call_uninterrupted(SYS_ppoll, &wanted, 1, &left, nullptr) == 0;
+}
+
 void wait_while_equal(const std::atomic<std::uint32_t>& word, std::uint32_t value,
                       std::chrono::nanoseconds longest) {
-  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(longest);
-  const timespec timeout{seconds.count(), (longest - seconds).count()};
+  const timespec timeout = to_timespec(longest);
   call(SYS_futex, &word, FUTEX_WAIT, value, &timeout);
 }
 

@@ -1,8 +1,6 @@
 // Thin system calls that never touch errno, so that they are usable inside a hook.
 #pragma once
 
-#include <sys/syscall.h>
-
 #include <atomic>
 #include <cerrno>
 #include <chrono>
@@ -11,10 +9,7 @@
 #include <type_traits>
 
 #include "arch/machine.h"
-
-#ifndef SYS_pidfd_open
-#define SYS_pidfd_open 434
-#endif
+#include "base/system_calls.h"
 
 namespace memwatch::sys {
 
@@ -27,16 +22,16 @@ long as_word(Argument argument) {
   }
 }
 
-long call_with(long number, const std::array<long, 6>& arguments);
+long call_with(CallNumber number, const Arguments& arguments);
 
 // Returns the result, or minus the error number: EPERM for a call that the program has forbidden.
-template <class... Arguments>
-long call(long number, Arguments... arguments) {
+template <class... Values>
+long call(CallNumber number, Values... arguments) {
   return call_with(number, {as_word(arguments)...});
 }
 
-template <class... Arguments>
-long call_uninterrupted(long number, Arguments... arguments) {
+template <class... Values>
+long call_uninterrupted(CallNumber number, Values... arguments) {
   long result = -EINTR;
   while (result == -EINTR) result = call(number, arguments...);
   return result;
@@ -69,6 +64,9 @@ bool is_readable(std::uintptr_t address);
 bool commit_page(const void* address);
 
 std::chrono::nanoseconds monotonic_time();
+
+// Waits for the descriptor to have one of poll's `events`. True only if the time ran out.
+bool poll_times_out(int descriptor, short events, std::chrono::nanoseconds longest);
 
 // The word may be shared between processes.
 void wait_while_equal(const std::atomic<std::uint32_t>& word, std::uint32_t value,

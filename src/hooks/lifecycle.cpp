@@ -27,8 +27,8 @@ int end_process(int status) {
   const bool is_root = membership.is_root() && record::is_own_process();
   const bool is_supervised =
       membership.shared_run() != nullptr && membership.shared_run()->supervised != 0;
-  if ((status & 0xff) != 0 || is_supervised || (!is_root && unstarted_pid != sys::process_id()))
-    return status;
+  const bool may_be_root = is_root || (unstarted_pid != 0 && unstarted_pid == sys::process_id());
+  if ((status & 0xff) != 0 || is_supervised || !may_be_root) return status;
   TextBuffer<256> complaint;
   const auto failure = run::gate_status(membership, record::inherited.options, complaint);
   if (!complaint.view().empty()) record::inherited.output.write(complaint.view());

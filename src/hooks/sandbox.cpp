@@ -1,11 +1,8 @@
 // prctl and syscall, through which a program puts a seccomp filter on itself.
 #include "base/sandbox.h"
 
-#include <linux/futex.h>
 #include <linux/seccomp.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,7 +17,7 @@
 namespace memwatch::hooks {
 namespace {
 
-using Arguments = std::array<long, 6>;
+using sys::Arguments;
 using Code = std::span<const sock_filter>;
 
 constinit Next<int(int, long, long, long, long)> next_prctl("prctl");
@@ -50,46 +47,18 @@ std::optional<Code> filter_in(long number, const Arguments& arguments) {
   return std::nullopt;
 }
 
-// A filter outlives exec, and the copy of it does not.
+// A filter outlives exec and the library's copy of it does not, so a new program's library could
+// not tell which calls to avoid.
 bool would_kill_a_new_program() {
-  struct Use {
-    long number;
-    Arguments arguments{};
-  };
-  constexpr auto kUses = std::to_array<Use>({
-      {SYS_socket, {AF_UNIX, SOCK_SEQPACKET | int{SOCK_CLOEXEC}}},
-      {SYS_madvise, {0, 0, MADV_DONTDUMP}},
-      {SYS_madvise, {0, 0, MADV_WIPEONFORK}},
-      {SYS_futex, {0, FUTEX_WAKE_OP_PRIVATE}},
-      {SYS_futex, {0, FUTEX_CMP_REQUEUE_PRIVATE}},
-      {SYS_clock_gettime},
-      {SYS_connect},
-      {SYS_fcntl},
-      {SYS_fstat},
-      {SYS_ftruncate},
-      {SYS_getcwd},
-      {SYS_getpid},
-      {SYS_getppid},
-      {SYS_memfd_create},
-      {SYS_mremap},
-      {SYS_nanosleep},
-      {SYS_poll},
-      {SYS_prlimit64},
-      {SYS_readlink},
-      {SYS_recvmsg},
-      {SYS_rt_sigprocmask},
-      {SYS_sched_yield},
-      {SYS_sendmsg},
-      {SYS_setsockopt},
-  });
-  return std::ranges::any_of(kUses, [](const Use& use) {
-    return sys::filter_result(use.number, use.arguments) == sys::FilterResult::kFatal;
+  return std::ranges::any_of(sys::kCallForms, [](const sys::CallForm& call) {
+    return sys::filter_result(call.number, call.arguments) == sys::FilterResult::kFatal;
   });
 }
 
 long install(Code code, const auto& call) {
   // The library starts first, since the filter might forbid what starting takes.
   record::ensure_started();
+  if (record::inherited.switched_off) return call();
   sys::Filter* filter = sys::note_filter(code);
   const long result = call();
   if (result < 0) {

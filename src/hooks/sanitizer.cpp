@@ -40,7 +40,8 @@ extern "C" MEMWATCH_EXPORT const char* __asan_default_options() {
   auto** arguments = static_cast<char**>(__libc_stack_end) + 1;
   char** environment = arguments + *static_cast<long*>(__libc_stack_end) + 1;
   std::array<char, PATH_MAX> program{};
-  if (sys::call(SYS_readlink, "/proc/self/exe", program.data(), program.size() - 1) > 0 &&
+  if (sys::call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program.data(), program.size() - 1) >
+          0 &&
       remove_own_preload(environment)) {
     // Within a run, the summary lists the program as not watched.
     if (find_variable(environment, kRunVariable).empty()) {

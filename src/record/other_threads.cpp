@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "arch/kernel.h"
+#include "base/sandbox.h"
 #include "base/system.h"
 #include "base/units.h"
 
@@ -32,7 +33,7 @@ bool install_handler() {
   // glibc's own action for the signal is kept, but for its handler.
   arch::SignalAction action{};
   sys::call(SYS_rt_sigaction, kUnblockableSignal, nullptr, &action, sizeof action.mask);
-  if (!action.can_return()) return false;
+  if (!action.can_return() || !sys::allows(SYS_rt_sigreturn)) return false;
   action.handler = wait_for_release;
   action.flags |= SA_RESTART | SA_ONSTACK;
   action.mask = ~std::uint64_t{0};
@@ -43,7 +44,7 @@ void signal_other_threads() {
   const int pid = sys::process_id();
   const auto self = static_cast<std::uint64_t>(sys::call(SYS_gettid));
   const sys::Descriptor tasks(
-      sys::call(SYS_open, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+      sys::call(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   alignas(dirent64) std::array<char, 1024> entries{};
   for (long size = 0;
        (size = sys::call(SYS_getdents64, tasks.get(), entries.data(), entries.size())) > 0;) {

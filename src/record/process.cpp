@@ -217,10 +217,7 @@ void restart_in_child() {
 }
 
 void note_sandbox() {
-  const auto allows = [](long number) {
-    return sys::filter_result(number, {}) == sys::FilterResult::kAllowed;
-  };
-  if (!allows(SYS_mmap) || !sys::is_readable(reinterpret_cast<std::uintptr_t>(&process)))
+  if (!sys::allows(SYS_mmap) || !sys::is_readable(reinterpret_cast<std::uintptr_t>(&process)))
     process.context.header->sandboxed = 1;
 }
 

@@ -61,7 +61,7 @@ struct InheritedState {
   std::atomic<std::uint32_t> last_epoch;
   std::uint32_t generation;  // Counts the ledgers of this process and its forked ancestors.
   int pid;
-  bool switched_off;
+  bool switched_off;  // Then the hooks only forward, since any system call of theirs may be fatal.
   ledger::Allocator allocator;
   CodeRange loader;
   CodeRange next_allocator;  // Empty for glibc's, whose own calls never reach a hook.

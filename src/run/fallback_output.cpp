@@ -18,9 +18,7 @@ namespace {
 
 // The reader of a full pipe may be waiting for the program to end. Returns the bytes written.
 long write_some(int descriptor, std::string_view text) {
-  constexpr int kTimeoutMilliseconds = 2000;
-  pollfd room{descriptor, POLLOUT, 0};
-  if (sys::call_uninterrupted(SYS_poll, &room, 1, kTimeoutMilliseconds) == 0) return 0;
+  if (sys::poll_times_out(descriptor, POLLOUT, std::chrono::seconds(2))) return 0;
   return sys::call_uninterrupted(SYS_write, descriptor, text.data(),
                                  std::min<std::size_t>(text.size(), PIPE_BUF));
 }
@@ -82,7 +80,7 @@ void FallbackOutput::write(std::string_view text) {
   if (text.empty()) return;
   if (log_[0] != '\0') {
     constexpr int kFlags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-    const sys::Descriptor log(sys::call(SYS_open, log_.data(), kFlags, 0666));
+    const sys::Descriptor log(sys::call(SYS_openat, AT_FDCWD, log_.data(), kFlags, 0666));
     if (log && write_without_signals(log.get(), text)) return;
     TextBuffer<512> complaint;
     complaint << "memwatch: cannot write MEMWATCH_LOG file " << Printable{field_text(log_)};

@@ -43,7 +43,9 @@ bool find_beside(std::string_view library_path, Launch& launch) {
     write_absolute_path(library_path, path);
     path << place;
     struct stat status{};
-    if (sys::call(SYS_stat, path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) return true;
+    if (sys::call(SYS_newfstatat, AT_FDCWD, path.c_str(), &status, 0) == 0 &&
+        S_ISREG(status.st_mode))
+      return true;
   }
   return false;
 }
@@ -52,11 +54,12 @@ bool find_watcher(std::string_view library_path, Launch& launch) {
   if (find_beside(library_path, launch)) return true;
   // The library may have been preloaded through a symbolic link.
   TextWriter(launch.path) << library_path;
-  const sys::Descriptor library(sys::call(SYS_open, launch.path.data(), O_PATH | O_CLOEXEC));
+  const sys::Descriptor library(
+      sys::call(SYS_openat, AT_FDCWD, launch.path.data(), O_PATH | O_CLOEXEC));
   TextBuffer<32> link;
   link << "/proc/self/fd/" << library.get();
   std::array<char, PATH_MAX> target{};
-  return sys::call(SYS_readlink, link.c_str(), target.data(), target.size()) > 0 &&
+  return sys::call(SYS_readlinkat, AT_FDCWD, link.c_str(), target.data(), target.size()) > 0 &&
          find_beside(field_text(target), launch);
 }
 
@@ -82,7 +85,7 @@ bool arrange_descriptors(const WatcherDescriptors& given) {
   }
   int target = kListenerDescriptor;
   for (const int source : sources) {
-    if (sys::call(SYS_dup2, source, target++) < 0) return false;
+    if (sys::call(SYS_dup3, source, target++, 0) < 0) return false;
   }
   sys::close_from(kFirstFree);
   sys::call(SYS_close, STDIN_FILENO);
@@ -105,7 +108,7 @@ int become_watcher(void* argument) {
     // The root's pidfd is opened while the root still waits: by the time the watcher has loaded,
     // the root may be dead and collected.
     const long root = sys::call(SYS_pidfd_open, launch.root_pid, 0);
-    if (root >= 0) sys::call(SYS_dup2, root, kRootHandleDescriptor);
+    if (root >= 0) sys::call(SYS_dup3, root, kRootHandleDescriptor, 0);
     launch.result = 0;
     launch.result = static_cast<int>(
         sys::call(SYS_execve, launch.path.data(), arguments.data(), launch.environment.data()));

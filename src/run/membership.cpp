@@ -42,7 +42,7 @@ bool fill_with_random_letters(std::span<char> text) {
 // This process's network namespace, which decides the abstract sockets that it reaches; or 0.
 std::uint64_t network_namespace() {
   struct stat status{};
-  sys::call(SYS_stat, "/proc/self/ns/net", &status);
+  sys::call(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/net", &status, 0);
   return status.st_ino;
 }
 
@@ -50,7 +50,7 @@ std::uint64_t network_namespace() {
 std::uint64_t start_time(std::uint64_t pid) {
   TextBuffer<32> path;
   path << "/proc/" << pid << "/stat";
-  const sys::Descriptor file(sys::call(SYS_open, path.c_str(), O_RDONLY | O_CLOEXEC));
+  const sys::Descriptor file(sys::call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 512> line{};
   sys::call(SYS_read, file.get(), line.data(), line.size());
   return ProcessStat(field_text(line)).number(ProcessStat::kStartTime).value_or(0);
@@ -154,8 +154,7 @@ bool Membership::join(std::string_view variable, int ledger) {
     return static_cast<int>(root) != sys::process_id() && started != 0 &&
            started == parse_count(variable);
   }
-  pollfd answer{socket.get(), POLLIN, 0};
-  if (sys::call(SYS_poll, &answer, 1, kWaitStep.count()) == 0) continue_watcher(socket);
+  if (sys::poll_times_out(socket.get(), POLLIN, kWaitStep)) continue_watcher(socket);
   Welcome welcome{};
   shared_ =
       map_shared_run(receive_message(socket.get(), std::as_writable_bytes(std::span(&welcome, 1))));

@@ -23,7 +23,7 @@ class Address {
     size_ = offsetof(sockaddr_un, sun_path) + 1 + path.view().size();
   }
 
-  long call(long number, const sys::Descriptor& socket) const {
+  long call(sys::CallNumber number, const sys::Descriptor& socket) const {
     return sys::call_uninterrupted(number, socket.get(), &address_, size_);
   }
 

@@ -98,7 +98,7 @@ void write_path(const link_map& object, TextWriter& out) {
   // When the loader is run by hand it is /proc/self/exe, and there is no AT_BASE.
   std::array<char, PATH_MAX> target{};
   if (getauxval(AT_BASE) != 0 &&
-      sys::call(SYS_readlink, "/proc/self/exe", target.data(), target.size()) > 0) {
+      sys::call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", target.data(), target.size()) > 0) {
     out << field_text(target);
   } else if (const auto* started_as = reinterpret_cast<const char*>(getauxval(AT_EXECFN))) {
     write_absolute_path(started_as, out);

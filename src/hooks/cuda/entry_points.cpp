@@ -163,9 +163,9 @@ void* bind(const HookInfo* hook, void* real) {
 bool is_hooked_symbol(std::string_view symbol) { return hook_for(symbol) != nullptr; }
 
 bool is_in_memwatch(const void* function) {
-  const sys::ErrnoKept errno_kept;
-  const ledger::ModuleId module = module_at(function);
-  return module != ledger::kNoModule && record::inherited.code.modules.get(module).is_memwatch;
+  // The library's code lies between its load address and its dynamic section.
+  const link_map& own = *unwind::own_object();
+  return id_of(function) >= own.l_addr && id_of(function) < id_of(own.l_ld);
 }
 
 void* stand_in_for_symbol(std::string_view symbol, void* real) {

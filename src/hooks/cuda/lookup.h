@@ -13,6 +13,7 @@ namespace memwatch::hooks::cuda {
 
 // Only a module with an id moves the epoch when it is unloaded.
 inline ledger::ModuleId module_at(const void* address) {
+  if (record::inherited.switched_off) return ledger::kNoModule;
   return record::inherited.code.modules.find(reinterpret_cast<std::uintptr_t>(address));
 }
 

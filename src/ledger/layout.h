@@ -47,22 +47,25 @@ class Relaxed {
 };
 
 // A space's live bytes and their highest values. Small blocks arrive in batches; see Tally.
-struct alignas(arch::kCacheLine) Gauge {
+struct BasicGauge {
   Relaxed<std::int64_t> small_live;
   Relaxed<std::int64_t> large_live;
   Relaxed<std::int64_t> peak;  // Only rises, so it also names the moment of the peak.
   Relaxed<std::int64_t> small_peak;
   Relaxed<std::int64_t> large_peak;
-  Relaxed<std::int64_t> phase_peak;  // Since the last mark, which sets it to 0. Never above `peak`.
 
   [[nodiscard]] std::int64_t live() const { return small_live.get() + large_live.get(); }
+};
 
-  void raise_peak(std::int64_t bytes) {
-    peak.raise_to(bytes);
-    phase_peak.raise_to(bytes);
-  }
+// One process's. Only a process has phases.
+struct alignas(arch::kCacheLine) Gauge : BasicGauge {
+  Relaxed<std::int64_t> phase_peak;  // Since the last mark, which sets it to 0. Never above `peak`.
 };
 using Gauges = std::array<Gauge, kSpaceCount>;
+
+// The sum over a run's processes.
+struct alignas(arch::kCacheLine) RunGauge : BasicGauge {};
+using RunGauges = std::array<RunGauge, kSpaceCount>;
 
 // Whose malloc the program's calls reach.
 enum class Allocator : std::uint8_t {

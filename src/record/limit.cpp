@@ -19,9 +19,9 @@ LimitUsage limit_usage_in(Space space) {
                                                     : 0;
   if (bytes == 0 || !ensure_started()) return {};
   const LedgerContext& context = process.context;
-  const ledger::Gauges& gauges =
-      context.run_gauges != nullptr ? *context.run_gauges : context.header->gauges;
-  std::int64_t used = gauges[index_of(space)].live();
+  const std::size_t index = index_of(space);
+  std::int64_t used = context.run_gauges != nullptr ? (*context.run_gauges)[index].live()
+                                                    : context.header->gauges[index].live();
   const ThreadSlot& slot = thread_slot;
   if (space == Space::kHeap && slot.owned != nullptr && slot.generation == process.generation)
     used += slot.owned->tally.batch();

@@ -31,13 +31,16 @@ void Tally::raise_peaks(const LedgerContext& context, Gauge& gauge, Level level,
   const auto [small, all] = level;
   // Threads that grow together would otherwise fight over the gauge at every free.
   const std::int64_t step = may_skip && context.thread_count.get() > 1 ? kPeakStep : 0;
-  if (all > gauge.phase_peak.get() + step) gauge.raise_peak(all);
+  if (all > gauge.phase_peak.get() + step) {
+    gauge.peak.raise_to(all);
+    gauge.phase_peak.raise_to(all);
+  }
   if (small > gauge.small_peak.get() + step) gauge.small_peak.raise_to(small);
 }
 
 void Tally::move_shared_gauges(LedgerContext& context, Space space, bool large,
                                std::int64_t change) {
-  const auto move = [&](Gauge& gauge) {
+  const auto move = [&](BasicGauge& gauge) {
     if (large) {
       gauge.large_peak.raise_to(gauge.large_live.add(change));
     } else {
@@ -48,10 +51,10 @@ void Tally::move_shared_gauges(LedgerContext& context, Space space, bool large,
 
   if (context.run_gauges == nullptr || context.header->left_run.load(std::memory_order_relaxed))
     return;
-  Gauge& run = (*context.run_gauges)[index_of(space)];
+  RunGauge& run = (*context.run_gauges)[index_of(space)];
   move(run);
   run.small_peak.raise_to(run.small_live.get());
-  run.raise_peak(run.live());
+  run.peak.raise_to(run.live());
 }
 
 }  // namespace memwatch::record

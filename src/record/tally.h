@@ -15,7 +15,7 @@ struct LedgerContext {
   ledger::Writer* writer;
   Arena* arena;
   ledger::Header* header;
-  ledger::Gauges* run_gauges;  // Null outside a run.
+  ledger::RunGauges* run_gauges;  // Null outside a run.
   // A smaller heap block is a sample that stands for this many bytes. 0 when none is.
   std::uint64_t sample_bytes;
   ledger::Relaxed<std::int32_t> thread_count;

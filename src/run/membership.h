@@ -58,7 +58,7 @@ class Membership {
   [[nodiscard]] bool started_run() const { return variable_[0] != '\0'; }
   [[nodiscard]] bool has_watcher() const { return shared_ != nullptr && joined_; }
   [[nodiscard]] const SharedRun* shared_run() const { return shared_; }
-  [[nodiscard]] ledger::Gauges* run_gauges() const {
+  [[nodiscard]] ledger::RunGauges* run_gauges() const {
     return has_watcher() ? &shared_->gauges : nullptr;
   }
 

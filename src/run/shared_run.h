@@ -60,7 +60,7 @@ struct SharedRun {
   std::atomic<std::uint32_t> notices_answered;
   // Robust, and held by the watcher for life, so the kernel marks it if the watcher is killed.
   pthread_mutex_t watcher_life;
-  ledger::Gauges gauges;
+  ledger::RunGauges gauges;
   std::array<Notice, 64> notices;
 
   void wake_watcher() {

@@ -47,9 +47,9 @@ void note_unwatched_programs(Report& report) {
 
 // The run's gauges miss what each process has not handed in, so no process's own peak may exceed
 // them.
-void raise_to_run_peaks(std::map<Space, SpaceUsage>& memory, const ledger::Gauges& gauges) {
+void raise_to_run_peaks(std::map<Space, SpaceUsage>& memory, const ledger::RunGauges& gauges) {
   for (auto& [space, usage] : memory) {
-    const ledger::Gauge& gauge = gauges[index_of(space)];
+    const ledger::RunGauge& gauge = gauges[index_of(space)];
     const auto raise = [](Usage& part, std::int64_t peak) {
       part.peak_bytes = std::max(part.peak_bytes, Figures::at_least_zero(peak));
     };

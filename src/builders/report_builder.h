@@ -13,7 +13,7 @@ namespace memwatch::report {
 
 struct RunState {
   RunFacts facts;
-  const ledger::Gauges& gauges;
+  const ledger::RunGauges& gauges;
   std::vector<const WatchedProcess*> processes;  // At least one, in order of their start.
   std::span<const PendingAlarm> alarms;
 };

@@ -53,7 +53,7 @@ install_headers('include/memwatch/memwatch.h', subdir: 'memwatch')
 
 man_page = custom_target(
   output: 'memwatch.1',
-  command: [find_program('scripts/write-man-page'), watcher],
+  command: [find_program('scripts/helpers/write-man-page'), watcher],
   capture: true,
   install: true,
   install_dir: get_option('mandir') / 'man1',

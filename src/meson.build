@@ -1,4 +1,4 @@
-locate = find_program('../scripts/locate')
+locate = find_program('../scripts/helpers/locate')
 
 found = run_command(locate, 'libunwind', get_option('libunwind_root'), check: false)
 if found.returncode() != 0

@@ -1,40 +1,58 @@
-"""Runs programs under the library, for every end-to-end suite."""
+"""The fixtures that every suite may use. Each report that a test produces is held to the schema and
+read back without the test asking; see support/checks.py."""
 
+import copy
 import json
-import os
-import resource
+import shutil
 import signal
 import subprocess
 import tempfile
-from dataclasses import dataclass
+import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+from support import ROOT, checks
+from support.processes import MARK, kill_leftovers, marked_processes, wait_until
+from support.runs import environment, run_in
 
 
 def pytest_addoption(parser):
-    parser.addoption("--build-dir", default=str(ROOT / "build"))
+    parser.addoption("--build-dir", default=ROOT / "build", type=lambda path: Path(path).resolve())
+    parser.addoption("--times", type=int, help="run each test this many times in a row")
+    parser.addoption("--seconds", type=int, help="fuzz each target for this long")
+    parser.addoption("--gpu", action="store_true", help="use the real driver, and not the mock")
 
 
-@dataclass
-class Run:
-    status: int
-    out: str
-    err: str
-    report: dict
+def pytest_configure():
+    # Programs inherit an ignored signal, as under nohup or in a shell's background job.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
-    @property
-    def root(self):
-        """The root process, in its last program."""
-        processes = self.report["processes"]
-        return [p for p in processes if p["pid"] == processes[0]["pid"]][-1]
+
+def pytest_generate_tests(metafunc):
+    if times := metafunc.config.getoption("--times"):
+        metafunc.fixturenames.append("repetition")
+        metafunc.parametrize("repetition", range(times))
+
+
+def pytest_runtest_teardown():
+    checks.noted.clear()  # A test that failed must not leave its reports to the next.
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item):
+    """Runs after the test's body, so that a bad report fails the test itself."""
+    if folder := item.funcargs.get("tmp_path"):
+        checks.note_folder(folder)
+    checks.check_noted(item.config.getoption("--build-dir") / "memwatch")
 
 
 @pytest.fixture(scope="session")
 def build(request):
-    return Path(request.config.getoption("--build-dir")).resolve()
+    return request.config.getoption("--build-dir")
 
 
 @pytest.fixture(scope="session")
@@ -48,58 +66,158 @@ def memwatch(build):
 
 
 @pytest.fixture(scope="session")
-def clean_env():
-    # `meson test` sets the last two: one fills every block, and one leads to the mock driver.
-    unwanted = ("MEMWATCH_", "LD_PRELOAD", "MALLOC_PERTURB_", "LD_LIBRARY_PATH")
-    return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
+def programs(build):
+    """programs.hog is what tests/programs/hog.cpp was built into."""
+    paths = (build / "tests/programs").iterdir()
+    return SimpleNamespace(**{path.stem: path for path in paths if path.is_file()})
 
 
 @pytest.fixture
-def unwatched(clean_env, tmp_path):
+def lone_library(library, tmp_path):
+    """A copy with no `memwatch` beside it."""
+    folder = tmp_path / "elsewhere" / "lib"
+    folder.mkdir(parents=True)
+    return shutil.copy(library, folder)
+
+
+@pytest.fixture(params=["preload", "memwatch run"])
+def launcher(request, memwatch):
+    """What goes before a watched command. `memwatch` itself ignores the preload."""
+    return [] if request.param == "preload" else [memwatch, "run", "--"]
+
+
+@pytest.fixture
+def unwatched(tmp_path):
     """unwatched(program, arguments..., env={}, limits={resource.RLIMIT_AS: n}) -> Run"""
 
-    def run(*command, env=None, limits=None, timeout=120):
-        def set_limits():
-            for which, value in {resource.RLIMIT_CORE: 0, **(limits or {})}.items():
-                resource.setrlimit(which, (value, value))
-
-        done = subprocess.run(
-            [str(word) for word in command],
-            env={**clean_env, **{name: str(value) for name, value in (env or {}).items()}},
-            cwd=tmp_path,
-            preexec_fn=set_limits,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=timeout,
-            check=False,
-        )
-        return Run(done.returncode, done.stdout, done.stderr, None)
+    def run(*command, env=None, **keywords):
+        return run_in(tmp_path, *command, env=environment(env), **keywords)
 
     return run
 
 
 @pytest.fixture
-def watch(library, unwatched, tmp_path):
+def watch(library, tmp_path):
     """As unwatched, with the library preloaded. Other keywords are options, as in TOP=3."""
 
     def run(*command, env=None, limits=None, timeout=120, **options):
-        report = Path(tempfile.mkdtemp(dir=tmp_path)) / "report.json"
-        variables = {
-            "LD_PRELOAD": library,
-            **{f"MEMWATCH_{name}": value for name, value in {"JSON": report, **options}.items()},
-            **(env or {}),
-        }
-        done = unwatched(*command, env=variables, limits=limits, timeout=timeout)
-        done.report = json.loads(report.read_text()) if report.exists() else None
+        path = Path(tempfile.mkdtemp(dir=tmp_path)) / "report.json"
+        env = environment({"LD_PRELOAD": library, **(env or {})}, **{"JSON": path, **options})
+        done = run_in(tmp_path, *command, env=env, limits=limits, timeout=timeout).load_report(path)
+        checks.check_text(done.err)
+        if done.report is not None:
+            checks.check_figures(done.report)
         return done
 
     return run
 
 
-def pytest_configure():
-    # Programs inherit an ignored signal, as under nohup or in a shell's background job.
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
-        if signal.getsignal(number) == signal.SIG_IGN:
-            signal.signal(number, signal.SIG_DFL)
+@pytest.fixture
+def start(library, tmp_path):
+    """start(command..., env={}, TOP=3, Popen's keywords) -> a watched Popen on pipes, once it has
+    printed the line `says`. Its watcher() is a pid. Nothing may outlive the end of its input."""
+    mark = uuid.uuid4().hex
+    jobs = []
+
+    def watcher():
+        others = {job.pid for job in jobs}
+        found = marked_processes(mark).items()
+        # Its helpers, which have the same name, come later.
+        return min((p for p, name in found if name == "memwatch" and p not in others), default=0)
+
+    def start_job(*command, env=None, says=None, **keywords):
+        checks.note_folder(tmp_path)  # Before this job replaces an earlier one's report.
+        options = {name: keywords.pop(name) for name in list(keywords) if name.isupper()}
+        job = subprocess.Popen(
+            [str(word) for word in command],
+            env=environment({MARK: mark, "LD_PRELOAD": library, **(env or {})}, **options),
+            cwd=tmp_path,
+            text=True,
+            **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | keywords,
+        )
+        job.watcher = lambda: wait_until(watcher) or pytest.fail("no watcher started")
+        jobs.append(job)
+        assert says is None or job.stdout.readline() == f"{says}\n"
+        return job
+
+    yield start_job
+    for job in jobs:
+        job.stdin.close()
+    assert kill_leftovers(mark) == []
+
+
+@pytest.fixture(scope="session")
+def cuda_programs(build):
+    folder = build / "tests/programs/cuda"
+    if not (folder / "loader").exists():
+        pytest.skip("built without the CUDA headers")
+    return folder
+
+
+@pytest.fixture
+def on_mock(watch, cuda_programs):
+    """on_mock(program, scenarios..., env={}, status=0, TOP=3) -> Run, over the mock driver."""
+
+    def run(program, *arguments, env=None, status=0, **options):
+        env = {"LD_LIBRARY_PATH": f"{cuda_programs}/mock:{cuda_programs}", **(env or {})}
+        done = watch(cuda_programs / program, *arguments, env=env, **options)
+        assert done.status == status, done.err
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shop_reports():
+    return {}
+
+
+@pytest.fixture
+def report_of(watch, programs, shop_reports):
+    """report_of(argument, OPTION=value) -> a copy of the report of one real run of shop."""
+
+    def report(*arguments, **options):
+        key = (arguments, *options.items())
+        if key not in shop_reports:
+            shop_reports[key] = watch(programs.shop, *arguments, **options).report
+            # Whether the watcher saw a site grow depends on how busy the machine is.
+            for site in shop_reports[key]["processes"][0]["sites"]:
+                site.pop("growing", None)
+        return copy.deepcopy(shop_reports[key])
+
+    return report
+
+
+@pytest.fixture
+def render(memwatch):
+    """render(report, format, OPTION=value) -> bytes, through `memwatch report`."""
+
+    def run(report, name, **options):
+        done = subprocess.run(
+            [memwatch, "report", "--format", name, "-"],
+            input=json.dumps(report).encode(),
+            env=environment(**options),
+            capture_output=True,
+            check=False,
+        )
+        assert (done.returncode, done.stderr) == (0, b"")
+        checks.note_output(done.stdout)
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def merge(unwatched, memwatch, tmp_path):
+    """merge(pattern, flags...) -> Run, whose report is the output of --format json."""
+
+    def run(pattern, *flags):
+        files = sorted(path.name for path in tmp_path.glob(pattern))
+        done = unwatched(memwatch, "merge", *flags, *files)
+        as_json = unwatched(memwatch, "merge", "--format=json", *files)
+        assert as_json.status == done.status, as_json.err
+        assert [line for line in done.out.splitlines() if len(line) > 100 and line[0] == " "] == []
+        done.report = json.loads(as_json.out or "null")
+        return done
+
+    return run

@@ -122,7 +122,7 @@ def calls(rounds: int, _: Path) -> None:
     if (PROGRAMS / "device_calls").exists():
         commands["`cudaMalloc` and `cudaFree`, over the mock"] = Command(
             [PROGRAMS / "device_calls", 500_000],
-            {"LD_LIBRARY_PATH": str(BUILD / "tests/cuda/mock")},
+            {"LD_LIBRARY_PATH": str(BUILD / "tests/programs/cuda/mock")},
         )
     print_heading("Microseconds:", "Case", "Unwatched", "memwatch adds")
     tools = [UNWATCHED, MEMWATCH]
@@ -140,7 +140,7 @@ def reports(rounds: int, folder: Path) -> None:
     files = {name: folder / f"{name}.json" for name in ("ls", "clang", "generated")}
     for name, command in {"ls": Command(["ls"]), "clang": workloads.tuned(folder)["clang"]}.items():
         run(MEMWATCH, Command(command.words, {"MEMWATCH_JSON": str(files[name]), "RANK": "0"}))
-    generated = subprocess.check_output([sys.executable, ROOT / "tests/formats/large_report.py"])
+    generated = subprocess.check_output([sys.executable, ROOT / "tests/support/large_report.py"])
     files["generated"].write_bytes(re.sub(rb'"rank": *null', b'"rank":0', generated, count=1))
     sizes = (f"{name}, {file.stat().st_size / 1e6:,.2f} MB" for name, file in files.items())
     print_heading("Seconds for a command on a saved report:", "Command", *sizes)

@@ -22,7 +22,7 @@ void wait_for(pid_t child) {
   EXPECT(waitpid(child, &status, 0) > 0 && status == 0);
 }
 
-void spawned() {
+SCENARIO(spawned) {
   repeat([] {
     std::array<char*, 2> words = {const_cast<char*>("/bin/true"), nullptr};
     pid_t child = 0;
@@ -31,7 +31,7 @@ void spawned() {
   });
 }
 
-void forked() {
+SCENARIO(forked) {
   repeat([] {
     const pid_t child = fork();
     if (child == 0) _exit(0);
@@ -39,20 +39,17 @@ void forked() {
   });
 }
 
-void mapped() {
+SCENARIO(mapped) {
   repeat([] {
     void* pages = mmap(nullptr, kMiB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     EXPECT(munmap(pages, kMiB) == 0);
   });
 }
 
-void looked_up() {
+SCENARIO(looked_up) {
   repeat([] { EXPECT(dlsym(RTLD_DEFAULT, "cuserid") != nullptr); });
 }
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  return run_scenario(count, arguments,
-                      {SCENARIO(spawned), SCENARIO(forked), SCENARIO(mapped), SCENARIO(looked_up)});
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

@@ -9,11 +9,10 @@ foreach name, libraries : benchmark_programs
     name,
     name + '.cpp',
     build_by_default: false,
-    dependencies: [cuda_headers, cxx.find_library('dl', required: false), dependency('threads')],
-    include_directories: '../programs',
+    dependencies: [cuda_headers, libdl, scenario_headers, threads],
     link_args: '-Wl,--no-as-needed',
     link_with: libraries,
-    override_options: ['debug=true', 'optimization=2'],
+    override_options: as_shipped,
   )
 endforeach
 alias_target('benchmark-programs', built)

@@ -16,7 +16,7 @@
 
 namespace {
 
-void objects() {
+SCENARIO(objects) {
   std::list<std::size_t> queue(1000);
   print_time_of_repeats(number_argument(), [&](std::size_t index) {
     queue.push_back(index);
@@ -24,7 +24,7 @@ void objects() {
   });
 }
 
-void growth() {
+SCENARIO(growth) {
   constexpr std::size_t kSteps = 100;
   std::array<void*, 16> buffers{};
   print_time_of_repeats(number_argument(), [&](std::size_t index) {
@@ -37,7 +37,7 @@ void growth() {
   });
 }
 
-void handover() {
+SCENARIO(handover) {
   constexpr std::size_t kBatch = 1000;
   std::array<std::array<void*, kBatch>, 8> batches{};
   std::atomic<std::size_t> made = 0;
@@ -67,10 +67,10 @@ void fill_heap(std::size_t block_bytes) {
   linger();
 }
 
-void small_heap() { fill_heap(56); }
-void large_heap() { fill_heap(64 * kKiB); }
+SCENARIO(small_heap) { fill_heap(56); }
+SCENARIO(large_heap) { fill_heap(64 * kKiB); }
 
-void idle_threads() {
+SCENARIO(idle_threads) {
   std::latch all_started(static_cast<std::ptrdiff_t>(number_argument()));
   std::vector<std::jthread> threads(number_argument());
   for (std::jthread& thread : threads) {
@@ -84,8 +84,4 @@ void idle_threads() {
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  return run_scenario(count, arguments,
-                      {SCENARIO(objects), SCENARIO(growth), SCENARIO(handover),
-                       SCENARIO(small_heap), SCENARIO(large_heap), SCENARIO(idle_threads)});
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

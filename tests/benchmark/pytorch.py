@@ -17,14 +17,14 @@ from runner import (
     take_turns,
 )
 
-TRAIN = ROOT / "tests/python/programs/train.py"
+TRAIN = ROOT / "tests/programs/python/train.py"
 # Left to itself, glibc returns the top of the heap after each step or never, by the luck of the
 # heap's layout. The page faults that follow would hide any tool's cost.
 STEADY_MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(16 << 20)}
 
 
 def pytorch(rounds: int, folder: Path) -> None:
-    python = subprocess.check_output([ROOT / "tests/python/torch-python"], text=True).strip()
+    python = subprocess.check_output([ROOT / "scripts/helpers/torch-python"], text=True).strip()
     tools = [UNWATCHED, MEMWATCH, memray("memray"), memray("memray --native", "--native")]
     loop = Command([python, TRAIN, 200, 256, 512], STEADY_MALLOC)
     tiny_loop = Command([python, TRAIN, 2000, 32, 64], STEADY_MALLOC)

@@ -1,17 +1,10 @@
 """Programs with known allocations give exactly the known figures."""
 
 import pytest
-from reports import (
-    ALLOCATORS,
-    KIB,
-    MIB,
-    figures_of,
-    heap_rows,
-    heap_sites,
-    line_of,
-    site_rows,
-    summary,
-)
+
+from support import ALLOCATORS, KIB, MIB
+from support.reports import figures_of, sites_in
+from support.text import flowing, heap_rows, place_of, site_rows, summary
 
 C_FORMS = "malloc calloc realloc reallocarray posix_memalign aligned_alloc memalign valloc".split()
 NEW_FORMS = [
@@ -42,7 +35,7 @@ def check_forms(process, forms, threads):
     # The runtime's own blocks were all live at the peak too.
     heap = process["memory"]["heap"]
     assert at_peak == pytest.approx(len(forms) * threads * sum(SIZES), abs=error)
-    others = sum(site["bytes_at_peak"] for site in heap_sites(process)) - at_peak
+    others = sum(site["bytes_at_peak"] for site in sites_in(process)) - at_peak
     assert heap["peak_bytes"] == pytest.approx(at_peak + others, abs=error)
     assert heap["large"]["peak_bytes"] == len(forms) * threads * (MIB + 4)
     assert heap["large"]["allocations"] == len(forms) * threads
@@ -110,18 +103,20 @@ def test_zero_bytes_is_no_failure(watch, programs):
     assert figures_of(run.root, "by_realloc")["freed_bytes"] == 10
 
 
+@pytest.mark.concurrent
 def test_counts_outlive_their_threads(watch, programs):
     figures = figures_of(watch(programs.figures, "short_threads", 2000).root, "by_malloc")
     assert (figures["allocations"], figures["frees"], figures["live_bytes"]) == (2000, 1000, 10**6)
 
 
-def test_no_allocation_at_all(watch, programs):
+def test_no_allocation_at_all(watch, programs, build):
     run = watch(programs.nothing)
     assert run.status == 0
     assert run.root["memory"]["heap"]["allocations"] == 0
     assert run.root["sites"] == []
-    assert "no allocations" in run.err or "no heap allocations" in run.err
-    assert "no CUDA" in run.err or "without the CUDA headers" in run.err
+    has_cuda = (build / "tests/programs/cuda/loader").exists()
+    cuda = "no CUDA allocations" if has_cuda else "not watched: memwatch was built without the CUDA"
+    assert f"heap no allocations cuda {cuda}" in flowing(run.err)
     assert "%" not in run.err
 
 
@@ -153,7 +148,7 @@ def test_a_clean_summary_is_short_and_names_the_line(watch, programs):
     run = watch(programs.figures, "every_form", 1)
     assert len(run.err.splitlines()) <= 30
     run = watch(programs.figures, "one_block", MIB)
-    assert f"by_malloc (figures.cpp:{line_of('figures.cpp', 'by_malloc')})" in site_rows(run.err)[0]
+    assert place_of("figures.cpp", "by_malloc") in site_rows(run.err)[0]
 
 
 def test_a_late_leak_gets_a_row_after_a_long_tail(watch, unwatched, programs):

@@ -1,29 +1,25 @@
 """The mapped space."""
 
-import ctypes.util
 import resource
 
 import pytest
-from tree_support import MIB, functions, site_of
+
+from support import ALLOCATORS, MIB
+from support.reports import functions, site_of, sites_in
 
 PAGE = 4096
 
 
-def mapped_sites(process):
-    return [site for site in process["sites"] if site["space"] == "mapped"]
-
-
-def test_exact_figures(watch, programs, valid):
-    run = watch(programs / "mapper", "figures")
+def test_exact_figures(watch, programs):
+    run = watch(programs.mapper, "figures")
     assert run.status == 0, run.err
-    valid(run.report)
     found = {
         next(name for name in functions(site) if name != "map"): (
             site["allocated_bytes"],
             site["live_bytes"],
             site["frees"],
         )
-        for site in mapped_sites(run.root)
+        for site in sites_in(run.root, "mapped")
     }
     assert found == {
         "whole": (3 * MIB, 0, 1),
@@ -38,27 +34,25 @@ def test_exact_figures(watch, programs, valid):
     }
 
 
+@pytest.mark.concurrent
 def test_threads_that_reuse_addresses(watch, programs):
-    run = watch(programs / "mapper", "race", 3000)
+    run = watch(programs.mapper, "race", 3000)
     allocated, live = map(int, run.out.split())
     usage = run.root["memory"]["mapped"]
     assert (usage["allocated_bytes"], usage["live_bytes"]) == (allocated, live)
     assert (usage["allocations"], usage["frees"]) == (8 * 3000, 8 * 2999)
 
 
-@pytest.mark.parametrize("allocator", ["c", "jemalloc", "tcmalloc_minimal", "mimalloc"])
+@pytest.mark.parametrize("allocator", ["", *ALLOCATORS])
 def test_the_allocators_own_mappings_are_left_out(watch, programs, library, allocator):
-    name = ctypes.util.find_library(allocator)
-    if name is None:
-        pytest.skip(f"{allocator} is not installed")
-    preload = library if allocator == "c" else f"{library}:{name}"
-    run = watch(programs / "family", "allocate", 100, env={"LD_PRELOAD": preload})
+    preload = f"{library} {allocator}"
+    run = watch(programs.family, "allocate", 100, env={"LD_PRELOAD": preload})
     assert site_of(run.root["sites"], "in_child")["live_bytes"] == 100 * MIB
     assert "mapped" not in run.root["memory"]
 
 
 def test_a_refused_mapping(watch, programs):
-    run = watch(programs / "mapper", "map_until_refused", limits={resource.RLIMIT_AS: 200 * MIB})
+    run = watch(programs.mapper, "map_until_refused", limits={resource.RLIMIT_AS: 200 * MIB})
     (failure,) = run.root["failures"]
     assert run.status == 1
     assert (failure["call"], failure["verdict"]) == ("mmap", "address_space_limit")
@@ -68,7 +62,7 @@ def test_a_refused_mapping(watch, programs):
 
 def test_a_thread_whose_stack_does_not_fit(watch, programs):
     limits = {resource.RLIMIT_AS: 200 * MIB}
-    run = watch(programs / "mapper", "start_until_refused", 50, limits=limits)
+    run = watch(programs.mapper, "start_until_refused", 50, limits=limits)
     (failure,) = run.root["failures"]
     assert run.status == 1
     assert (failure["error"], failure["verdict"]) == ("EAGAIN", "address_space_limit")
@@ -76,7 +70,7 @@ def test_a_thread_whose_stack_does_not_fit(watch, programs):
 
 
 def test_a_thread_past_the_process_limit_is_not_about_memory(watch, programs):
-    run = watch(programs / "mapper", "start_past_process_limit", 5)
+    run = watch(programs.mapper, "start_past_process_limit", 5)
     (failure,) = run.root["failures"]
     assert run.status == 1
     assert (failure["verdict"], failure["out_of_memory"]) == ("not_memory", False)

@@ -2,7 +2,8 @@
 
 import sys
 
-from gate_support import MIB, unwrapped
+from support import MIB
+from support.text import flowing
 
 
 def heap_phases(process):
@@ -10,7 +11,7 @@ def heap_phases(process):
 
 
 def test_each_phase_has_its_own_exact_peak(watch, programs):
-    done = watch(programs / "marks", "stages")
+    done = watch(programs.marks, "stages")
     assert done.status == 0
     phases = heap_phases(done.root)
     assert [(name, p["count"], p["rise_bytes"], p["kept_bytes"]) for name, p in phases.items()][
@@ -26,26 +27,26 @@ def test_each_phase_has_its_own_exact_peak(watch, programs):
     assert phases["step"]["peak_bytes"] == before + 11 * MIB + 2000
     assert phases["(unmarked)"]["count"] == 2
     assert [name for name, phase in phases.items() if phase.get("last")] == ["save"]
-    assert "+40.0 MiB +8.00 MiB 1 load" in unwrapped(done.err)
+    assert "+40.0 MiB +8.00 MiB 1 load" in flowing(done.err)
 
 
 def test_marks_leave_the_sites_at_the_peak_alone(watch, programs):
-    root = watch(programs / "marks", "stages").root
+    root = watch(programs.marks, "stages").root
     at_peak = sum(site["bytes_at_peak"] for site in root["sites"] if site["space"] == "heap")
     assert at_peak == root["memory"]["heap"]["peak_bytes"]
 
 
 def test_without_the_library_a_mark_returns_0(unwatched, programs):
-    assert unwatched(programs / "marks", "stages").status == 3
+    assert unwatched(programs.marks, "stages").status == 3
 
 
 def test_a_saved_report_has_the_same_table(watch, unwatched, memwatch, programs):
-    done = watch(programs / "marks", "stages", JSON="report.json")
+    done = watch(programs.marks, "stages", JSON="report.json")
     assert unwatched(memwatch, "report", "report.json").out == done.err
 
 
 def test_the_heavy_ones_of_100000_phases_are_kept(watch, programs):
-    done = watch(programs / "marks", "many_tests")
+    done = watch(programs.marks, "many_tests")
     phases = heap_phases(done.root)
     assert len(phases) == 4097
     assert len(phases) + done.root["unlisted_phases"] == 100_002
@@ -57,12 +58,12 @@ def test_the_heavy_ones_of_100000_phases_are_kept(watch, programs):
 
 
 def test_a_kill_names_its_phase(watch, launcher, programs):
-    done = watch(*launcher, programs / "marks", "killed")
-    assert "+16.0 MiB +16.0 MiB 1 fatal (ended here)" in unwrapped(done.err)
+    done = watch(*launcher, programs.marks, "killed")
+    assert "+16.0 MiB +16.0 MiB 1 fatal (ended here)" in flowing(done.err)
 
 
 def test_threads_and_forked_children_may_mark(watch, programs):
-    done = watch(programs / "marks", "threads_and_forks")
+    done = watch(programs.marks, "threads_and_forks")
     assert heap_phases(done.root)["counted"]["count"] == 6000
     children = [heap_phases(process) for process in done.report["processes"][1:]]
     assert [list(phases) for phases in children] == [["(unmarked)", "child"]] * 10

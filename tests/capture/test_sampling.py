@@ -3,7 +3,10 @@
 import math
 
 import pytest
-from reports import KIB, figures_of, functions, heap_sites, site_rows
+
+from support import KIB
+from support.reports import figures_of, functions, sites_in
+from support.text import site_rows
 
 INTERVAL = 64 * KIB
 ROUNDS = 400_000
@@ -34,7 +37,7 @@ def test_estimates_are_unbiased_and_large_blocks_exact(watch, programs):
 def test_estimates_are_marked(watch, programs):
     run = watch(programs.thresholds, "mixture", SAMPLE=INTERVAL)
     assert run.report["sample_bytes"] == INTERVAL
-    marked = {functions(site)[0]: site.get("estimated", False) for site in heap_sites(run.root)}
+    marked = {functions(site)[0]: site.get("estimated", False) for site in sites_in(run.root)}
     assert (marked["tiny"], marked["big"]) == (True, False)
     rows = {row.split(" (")[0].split()[-1]: row for row in site_rows(run.err)}
     assert "~" in rows["tiny"]
@@ -42,6 +45,7 @@ def test_estimates_are_marked(watch, programs):
     assert "heap blocks under 64.0 KiB are sampled" in run.err
 
 
+@pytest.mark.concurrent
 def test_a_sample_freed_by_another_thread_leaves_nothing(watch, programs):
     tiny = figures_of(watch(programs.thresholds, "freed_elsewhere", SAMPLE=INTERVAL).root, "tiny")
     assert tiny["bytes_at_peak"] > 0

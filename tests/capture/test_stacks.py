@@ -3,7 +3,8 @@
 from collections import Counter
 
 import pytest
-from reports import functions, heap_sites
+
+from support.reports import functions, sites_in
 
 # How many distinct stacks each scenario must produce for the comparison to mean something.
 SCENARIOS = {
@@ -32,7 +33,7 @@ def test_stacks_match_backtrace(watch, programs, program, scenario):
     assert len(expected) >= SCENARIOS[scenario]
 
     recorded = Counter()
-    for site in heap_sites(run.root):
+    for site in sites_in(run.root):
         if functions(site)[:1] == ["probe"]:
             callers = [frame for frame in site["frames"] if not frame.get("inlined")][1:]
             recorded[tuple(f"{f['module']}+{f['offset']}" for f in callers)] += site["allocations"]

@@ -3,24 +3,29 @@
 import json
 import random
 import resource
-import subprocess
 
 import pytest
-from cluster_support import LEAK, MIB, fates, flowing
+
+from support import MIB
+from support.reports import fates
+from support.runs import environment, run_in
+from support.text import flowing, place_of
+
+LEAK = place_of("rank.c", "keep_batch", "malloc(kMiB)")
 
 
 @pytest.fixture(scope="module")
-def samples(library, rank_program, clean_env, tmp_path_factory):
+def samples(library, programs, tmp_path_factory):
     """The text of a real report, for each way in which a rank can go."""
     path = tmp_path_factory.mktemp("samples") / "report.json"
-    env = {**clean_env, "RANK": "1", "LD_PRELOAD": library, "MEMWATCH_JSON": path}
+    env = environment({"RANK": 1, "LD_PRELOAD": library}, JSON=path)
     texts = {}
     for name, arguments in {
         "fine": ["0", "grow"],
         "grow": ["1", "grow"],
         "leak": ["1", "leak"],
     }.items():
-        subprocess.run([rank_program, "RANK", *arguments], env=env, capture_output=True, timeout=60)
+        run_in(path.parent, programs.rank, "RANK", *arguments, env=env)
         texts[name] = path.read_text()
     return texts
 
@@ -152,8 +157,8 @@ def test_one_rank_alone(write, merge):
     assert "missing ranks 0-2" in text and "[address_space_limit]" in text
 
 
-def test_nothing_to_merge(unwatched, build):
-    run = unwatched(build / "memwatch", "merge", "rank*.json")
+def test_nothing_to_merge(unwatched, memwatch):
+    run = unwatched(memwatch, "merge", "rank*.json")
     assert (run.status, run.out) == (1, "")
     assert "rank*.json" in run.err and "No such file" in run.err
 
@@ -165,7 +170,7 @@ def test_odd_names_and_sizes_stay_text(write, merge):
     assert merged.report["missing"] == [{"first": 1, "last": 2**63 - 1}]
 
 
-def test_a_thousand_reports_in_little_memory(samples, unwatched, build, tmp_path):
+def test_a_thousand_reports_in_little_memory(samples, unwatched, memwatch, tmp_path):
     """Held all at once, their 40,000 sites and 200,000 frames would not fit in the limit."""
     generator = random.Random(8)
     guilty = generator.randrange(1000)
@@ -181,7 +186,7 @@ def test_a_thousand_reports_in_little_memory(samples, unwatched, build, tmp_path
         report |= {"rank": rank, "rank_count": 1000}
         (tmp_path / f"rank{rank}.json").write_text(json.dumps(report))
     files = [f"rank{rank}.json" for rank in range(1000)]
-    run = unwatched(build / "memwatch", "merge", *files, limits={resource.RLIMIT_DATA: 24 * MIB})
+    run = unwatched(memwatch, "merge", *files, limits={resource.RLIMIT_DATA: 24 * MIB})
     assert (run.status, run.err) == (0, "")
     assert run.out.startswith(f"memwatch: merge of 1,000 ranks: rank {guilty} ran out of memory\n")
     assert f"exit 0: ranks 0-{guilty - 1}, {guilty + 1}-999" in run.out

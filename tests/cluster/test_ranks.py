@@ -3,21 +3,27 @@
 import shutil
 
 import pytest
-from cluster_support import LEAK, MIB, VALIDATOR, fates, flowing, reports_in
 
+from support import MIB
+from support.reports import fates, reports_in
+from support.text import flowing, place_of
+
+LEAK = place_of("rank.c", "keep_batch", "malloc(kMiB)")
 SLURM_TASK = {"SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 2}
 TORCHRUN = {"RANK": 5, "LOCAL_RANK": 1, "WORLD_SIZE": 8}
 OPEN_MPI = {"OMPI_COMM_WORLD_RANK": 3, "OMPI_COMM_WORLD_SIZE": 4}
 
 
 @pytest.fixture
-def launch(watch, rank_program):
+def launch(watch, programs):
     """Starts ranks as torchrun does, all at once, from one shell."""
 
     def run(ranks, guilty, way, count=None, before="", **keywords):
         variables = f"RANK=$rank LOCAL_RANK=0 WORLD_SIZE={count or len(ranks)}"
         loop = f"for rank in {' '.join(map(str, ranks))}"
-        script = f"{before}\n{loop}; do {variables} {rank_program} RANK {guilty} {way} & done; wait"
+        script = (
+            f"{before}\n{loop}; do {variables} {programs.rank} RANK {guilty} {way} & done; wait"
+        )
         return watch("sh", "-c", script, **keywords)
 
     return run
@@ -46,14 +52,13 @@ def test_the_innermost_launcher_names_the_rank(watch, tmp_path, variables, rank,
     assert (f" rank {rank}{f' of {count}' if count else ''}, on " in flowing(run.err)) == bool(rank)
 
 
-def test_a_run_that_is_a_rank_says_so_in_its_diagnosis(watch, rank_program):
-    run = watch(rank_program, "RANK", 5, "leak", env=TORCHRUN)
+def test_a_run_that_is_a_rank_says_so_in_its_diagnosis(watch, programs):
+    run = watch(programs.rank, "RANK", 5, "leak", env=TORCHRUN)
     assert "Cannot allocate memory) rank 5 cause [address_space_limit]" in flowing(run.err)
 
 
 def test_one_report_shows_the_rank_of_each_process(launch):
     run = launch(range(4), 2, "leak")
-    VALIDATOR.validate(run.report)
     assert (run.report["rank"], run.report["rank_count"]) == (None, 4)
     ends = {p["rank"]: p["end"]["code"] for p in run.report["processes"] if p["name"] == "rank"}
     assert ends == {0: 0, 1: 0, 2: 1, 3: 0}
@@ -82,7 +87,6 @@ def test_each_launched_rank_gets_its_own_files(launch, tmp_path, merge):
     reports = reports_in(tmp_path)
     assert [report["rank"] for report in reports.values()] == [0, 1, 2, 3]
     for rank, report in enumerate(reports.values()):
-        VALIDATOR.validate(report)
         assert (report["complete"], report["end"]["code"]) == (True, int(rank == 2))
         assert {process["rank"] for process in report["processes"]} == {rank}
         assert (report["peak_bytes"]["heap"] == 9 * MIB) == (rank != 2)
@@ -108,8 +112,8 @@ def test_a_launcher_of_remote_ranks_keeps_off_rank_0(watch, tmp_path):
     assert (reports["rank0"], reports["ranklauncher"]["rank"]) == ({}, None)
 
 
-def test_a_launcher_that_runs_out_itself_keeps_its_report(launch, rank_program, tmp_path):
-    before = f"STAGE=1 {rank_program} STAGE 1 leak"
+def test_a_launcher_that_runs_out_itself_keeps_its_report(launch, programs, tmp_path):
+    before = f"STAGE=1 {programs.rank} STAGE 1 leak"
     launch(range(2), None, "grow", before=before, JSON="rank%r.json")
     reports = reports_in(tmp_path)
     assert list(reports) == ["rank0", "rank1", "ranklauncher"]
@@ -129,8 +133,8 @@ def test_no_rank_of_many_is_folded_away(launch, tmp_path):
     assert peaks == dict.fromkeys(range(40), 9 * MIB)
 
 
-def test_a_rank_ends_as_the_process_that_was_launched(watch, rank_program, tmp_path):
-    steps = f"{rank_program} RANK 1 grow; for step in $(seq 30); do /bin/true; done; exit 7"
+def test_a_rank_ends_as_the_process_that_was_launched(watch, programs, tmp_path):
+    steps = f"{programs.rank} RANK 1 grow; for step in $(seq 30); do /bin/true; done; exit 7"
     watch("sh", "-c", f"RANK=1 sh -c '{steps}'; :", JSON="rank%r.json")
     report = reports_in(tmp_path)["rank1"]
     assert (report["end"]["code"], report["peak_bytes"]["heap"]) == (7, 73 * MIB)

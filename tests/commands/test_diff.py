@@ -4,7 +4,9 @@ import json
 import random
 
 import pytest
-from gate_support import MIB, unwrapped
+
+from support import MIB
+from support.text import flowing
 
 
 def site(place, size, count=1, function="work", file="a.c", **frame):
@@ -20,7 +22,7 @@ def site(place, size, count=1, function="work", file="a.c", **frame):
 
 @pytest.fixture
 def diff(watch, unwatched, memwatch, programs, tmp_path):
-    template = watch(programs / "gated", 0).report
+    template = watch(programs.gated, 0).report
 
     def run(old_sites, new_sites, *flags):
         for name, sites in (("old", old_sites), ("new", new_sites)):
@@ -108,7 +110,7 @@ def test_a_few_changes_are_found_among_30000_moved_sites(pairs):
 
 def test_the_text_lists_what_shrank_and_sums_up_the_rest(diff):
     old = [site(1, 8 * MIB, function="big")] + [site(n, 1024, function=f"f{n}") for n in (2, 3)]
-    text = unwrapped(diff(old, [site(1, 2 * MIB, function="big")], "--top", "1"))
+    text = flowing(diff(old, [site(1, 2 * MIB, function="big")], "--top", "1"))
     assert text.startswith("memwatch: diff: 3 call sites changed; the heap peak shrank by 6.00 MiB")
     assert text.endswith(
         "-6.00 MiB -6.00 MiB -6.00 MiB - big (a.c:1) -2.00 KiB -2.00 KiB -2.00 KiB -2 2 other sites"
@@ -116,8 +118,8 @@ def test_the_text_lists_what_shrank_and_sums_up_the_rest(diff):
 
 
 def test_a_failed_run_is_pointed_out(watch, unwatched, memwatch, programs):
-    watch(programs / "gated", 1, JSON="old")
-    watch(programs / "gated", 1, "exit", 3, JSON="new")
+    watch(programs.gated, 1, JSON="old")
+    watch(programs.gated, 1, "exit", 3, JSON="new")
     assert "the new run failed: exit 3" in unwatched(memwatch, "diff", "old", "new").out
 
 

@@ -1,12 +1,16 @@
-"""What the library needs and exports, its header, and how it fares when installed or alone."""
+"""What the library needs and exports, its header, and how it is installed and found."""
 
 import json
 import re
-import resource
 import subprocess
 
 import pytest
-from reports import MIB, PROGRAMS, diagnosis, headlines, heap_rows, line_of, site_rows, summaries
+
+from support import PROGRAMS
+from support.runs import output_of
+from support.text import site_rows, summaries
+
+pytestmark = pytest.mark.host_system
 
 HEAP_HOOKS = {
     *"malloc calloc realloc reallocarray free".split(),
@@ -18,10 +22,6 @@ OTHER_EXPORTS = re.compile(
       | posix_spawnp? | __asan_default_options | __gmon_start__ | prctl | syscall""",
     re.VERBOSE,
 )
-
-
-def output_of(*command):
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def test_the_library_needs_only_libc(library):
@@ -72,7 +72,8 @@ def test_installed_into_a_prefix(watch, installed, tmp_path):
     output_of("c++", *strict, PROGRAMS / "api.c", *flags, "-o", tmp_path / "api")
     preload = output_of("pkg-config", "--variable=preload", installed["memwatch.pc"]).strip()
     assert installed["libmemwatch.so"].samefile(preload)
-    assert "main (api.c:" in site_rows(watch("./api", env={"LD_PRELOAD": preload}).err)[0]
+    at_exit = watch("./api", env={"LD_PRELOAD": preload}).err.partition("after the report")[2]
+    assert "main (api.c:" in site_rows(at_exit)[0]
 
 
 def test_the_version_is_the_same_everywhere(installed):
@@ -105,63 +106,6 @@ def test_the_watcher_is_found_however_the_library_is_named(watch, programs, libr
     assert "shop::innermost" in site_rows(watch(programs.names, env=env).err)[0]
 
 
-def test_memwatch_does_not_watch_itself(watch, build):
-    run = watch(build / "memwatch", "--version")
+def test_memwatch_does_not_watch_itself(watch, memwatch):
+    run = watch(memwatch, "--version")
     assert (run.status, run.err, run.report) == (0, "", None)
-
-
-def test_alone_it_prints_the_headline_totals_and_top_sites(watch, programs, lone_library):
-    limits = {resource.RLIMIT_AS: 96 * MIB}
-    run = watch(
-        programs.failures, "tiny_blocks", 16, env={"LD_PRELOAD": lone_library}, limits=limits
-    )
-    assert (run.status, summaries(run.err)) == (1, 1)
-    assert "malloc failed: 16 bytes (16 B): ENOMEM (12, " in headlines(run.err)[0]
-    assert int(heap_rows(run.err)["heap"][4].replace(",", "")) >= int(run.out)
-    assert "watcher" in run.err
-    assert "MEMWATCH_JSON" in run.err
-
-    top = site_rows(run.err)[0]
-    assert f"{int(run.out):,}" in top
-    offset = re.search(r"failures\+(0x\w+)", top)[1]
-    place = output_of("addr2line", "-e", programs.failures, offset)
-    assert f"failures.cpp:{line_of('failures.cpp', 'tiny_blocks')}" in place
-    assert f"failures+{offset}" in diagnosis(run.err[: run.err.index("memwatch: summary")])
-
-
-def test_alone_its_figures_are_the_watchers(watch, programs, lone_library):
-    command = (programs.figures, "phases", MIB)
-    alone = watch(*command, env={"LD_PRELOAD": lone_library})
-    assert heap_rows(alone.err) == heap_rows(watch(*command).err)
-
-
-@pytest.mark.parametrize(
-    "scenario", ["by_posix_exit", "by_closing_everything", "forked", "spawned"]
-)
-def test_alone_it_summarises_at_most_once(watch, programs, lone_library, scenario):
-    run = watch(programs.lifecycle, scenario, env={"LD_PRELOAD": lone_library})
-    # With every descriptor closed there is nowhere left to write.
-    assert summaries(run.err) == (0 if scenario == "by_closing_everything" else 1)
-
-
-def test_alone_it_summarises_ls(watch, lone_library):
-    assert summaries(watch("ls", env={"LD_PRELOAD": lone_library}).err) == 1
-
-
-def test_alone_it_keeps_out_of_reused_descriptors(watch, programs, lone_library, tmp_path):
-    run = watch(programs.hazards, "reuses_descriptors", "data", env={"LD_PRELOAD": lone_library})
-    assert (run.status, (tmp_path / "data").read_text()) == (0, "data\n")
-
-
-def test_alone_a_million_failures_do_not_flood(watch, programs, lone_library):
-    run = watch(programs.failures, "million", env={"LD_PRELOAD": lone_library})
-    assert len(run.err.splitlines()) < 40
-    assert "1,000,000" in run.err
-
-
-def test_a_watcher_that_cannot_run(watch, programs, lone_library):
-    broken = lone_library.replace("libmemwatch.so", "memwatch")
-    output_of("cp", "/bin/false", broken)
-    run = watch(programs.hazards, "allocate_and_fail", env={"LD_PRELOAD": lone_library})
-    assert (run.status, summaries(run.err)) == (0, 1)
-    assert headlines(run.err)

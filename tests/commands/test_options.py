@@ -6,7 +6,10 @@ import re
 import socket
 
 import pytest
-from reports import MIB, ROOT, functions, headlines, heap_sites, site_rows, summaries
+
+from support import MIB, ROOT
+from support.reports import functions, sites_in
+from support.text import headlines, site_rows, summaries
 
 
 def named_rows(run):
@@ -21,7 +24,7 @@ def complaints(run):
 def test_top(watch, programs, value, rows):
     run = watch(programs.figures, "every_form", 1, TOP=value)
     assert (len(named_rows(run)), complaints(run)) == (rows, [])
-    assert len(heap_sites(run.root)) > 17
+    assert len(sites_in(run.root)) > 17
 
 
 def test_hidden_sites_are_added_up(watch, programs):
@@ -70,7 +73,7 @@ def test_max_reports(watch, programs, value, printed):
 
 @pytest.mark.parametrize(("value", "depth"), [("", 64), (1, 1), (5, 5), (80, 80)])
 def test_depth(watch, programs, value, depth):
-    sites = heap_sites(watch(programs.stacks, "recursion", DEPTH=value).root)
+    sites = sites_in(watch(programs.stacks, "recursion", DEPTH=value).root)
     assert max(sum(not f.get("inlined") for f in site["frames"]) for site in sites) == depth
 
 
@@ -165,10 +168,10 @@ def test_an_unwritable_json_path_overrides_silence(watch, programs):
     assert summaries(watch(programs.names, JSON="/proc/none/out", SUMMARY="off").err) == 1
 
 
-def test_the_docs_list_what_help_lists(unwatched, build):
-    text = unwatched(build / "memwatch", "--help").out
+def test_the_docs_list_what_help_lists(unwatched, memwatch):
+    text = unwatched(memwatch, "--help").out
     in_help = dict(re.findall(r"^ *(MEMWATCH_\w+) .*\(default: (.*)\)$", text, re.MULTILINE))
-    docs = (ROOT / "docs" / "options.md").read_text().replace("`", "")
+    docs = (ROOT / "docs/options.md").read_text().replace("`", "")
     assert dict(re.findall(r"^\| (MEMWATCH_\w+) \| (.*?) \|", docs, re.MULTILINE)) == in_help
     assert "MEMWATCH_TOP" in in_help
 

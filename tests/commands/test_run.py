@@ -1,30 +1,17 @@
-"""memwatch run, report and top."""
+"""memwatch run."""
 
 import json
 import os
 import shutil
 import signal
 import subprocess
-from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
-from tree_support import MIB, site_of, summary
 
-
-@contextmanager
-def holding(memwatch, programs, clean_env, *flags):
-    """`memwatch run` around a program that holds 20 MiB until its input ends."""
-    with subprocess.Popen(
-        [memwatch, "run", *flags, programs / "hog", "hold", "20"],
-        env=clean_env,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as process:
-        assert process.stdout.readline() == "ready\n"
-        yield process
+from support import MIB
+from support.processes import state_of, wait_until
+from support.reports import site_of
+from support.text import summaries, summary
 
 
 def test_run_passes_arguments_output_and_status(unwatched, memwatch):
@@ -33,30 +20,31 @@ def test_run_passes_arguments_output_and_status(unwatched, memwatch):
     for separator in [["--"], []]:
         run = unwatched(memwatch, "run", "--top=1", *separator, "sh", "-c", script, "sh", *words)
         assert (run.status, run.out) == (42, "|".join(words) + "|")
-        assert "exit 42" in summary(run.err)[0]
+        assert "exit 42" in summary(run.err).splitlines()[0]
 
 
-def test_run_sets_options_from_flags(unwatched, memwatch, programs, tmp_path, valid):
+def test_run_sets_options_from_flags(unwatched, memwatch, programs, tmp_path):
     flags = ["--json", "out.json", "--min-peak", "1 GiB"]
-    run = unwatched(memwatch, "run", *flags, programs / "family", "allocate", 3)
+    run = unwatched(memwatch, "run", *flags, programs.family, "allocate", 3)
     assert (run.status, run.err) == (0, "")
-    report = valid(json.loads((tmp_path / "out.json").read_text()))
+    report = json.loads((tmp_path / "out.json").read_text())
     (root,) = report["processes"]
     assert site_of(root["sites"], "in_child")["live_bytes"] == 3 * MIB
     assert report["command"][1:] == ["allocate", "3"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1])
-def test_run_passes_signals_both_ways(memwatch, programs, clean_env, tmp_path, number):
-    with holding(memwatch, programs, clean_env, "--json", tmp_path / "out.json") as process:
-        process.send_signal(number)
-        assert process.wait() == -number
+def test_run_passes_signals_both_ways(start, memwatch, programs, tmp_path, number):
+    command = [memwatch, "run", "--json", "out.json", programs.hog, "hold", 20]
+    process = start(*command, env={"LD_PRELOAD": ""}, says="ready")
+    process.send_signal(number)
+    assert process.wait() == -number
     end = json.loads((tmp_path / "out.json").read_text())["end"]
     assert end == {"kind": "signal", "signal": number}
 
 
 def test_run_delivers_a_signal_to_the_group_once(unwatched, memwatch, programs):
-    run = unwatched("setsid", "-w", memwatch, "run", programs / "family", "count_interrupts")
+    run = unwatched("setsid", "-w", memwatch, "run", programs.family, "count_interrupts")
     assert (run.status, run.out) == (0, "1\n")
 
 
@@ -67,9 +55,9 @@ def test_run_holds_none_of_the_commands_descriptors(unwatched, memwatch):
 
 
 def test_run_prints_a_kill_before_it_returns(unwatched, memwatch, programs):
-    run = unwatched("sh", "-c", f"{memwatch} run {programs}/hog die 5; echo status $? >&2")
+    run = unwatched("sh", "-c", f"{memwatch} run {programs.hog} die 5; echo status $? >&2")
     assert run.err.endswith("status 137\n")
-    assert "killed by SIGKILL" in summary(run.err)[0]
+    assert "killed by SIGKILL" in summary(run.err).splitlines()[0]
 
 
 def test_run_as_pid_1(unwatched, memwatch, programs):
@@ -77,36 +65,38 @@ def test_run_as_pid_1(unwatched, memwatch, programs):
     if unwatched(*namespace, "true").status != 0:
         pytest.skip("this machine allows no PID namespace")
     orphan_is_collected = "(sleep 0.01 &); sleep 0.5; ! grep -qs ') Z' /proc/*/stat"
-    script = f"{orphan_is_collected} && exec {programs}/hog die 5"
+    script = f"{orphan_is_collected} && exec {programs.hog} die 5"
     run = unwatched(*namespace, memwatch, "run", "sh", "-c", script)
     assert run.status == 137
     assert "hog[2]: killed by SIGKILL" in run.err and "load_dataset (hog.cpp:" in run.err
     assert summary(run.err)
 
 
+@pytest.mark.host_system
 def test_run_keeps_the_users_preload_and_starts_a_new_run(watch, memwatch, library):
     env = {"LD_PRELOAD": f"libm.so.6 {library}"}
     run = watch(memwatch, "run", "sh", "-c", "echo $LD_PRELOAD", env=env)
     assert run.out == f"{library}:libm.so.6\n"
-    assert 'summary of "sh -c' in summary(run.err)[0]
+    assert 'summary of "sh -c' in summary(run.err).splitlines()[0]
 
 
+@pytest.mark.host_system
 def test_run_from_a_path_with_spaces(unwatched, memwatch, library, programs, tmp_path):
     folder = tmp_path / "my tools"
     folder.mkdir()
     for path in [memwatch, library]:
         shutil.copy(path, folder)
     run = unwatched(
-        folder / "memwatch", "run", "sh", "-c", f"cd /; {programs}/family allocate 3; :"
+        folder / "memwatch", "run", "sh", "-c", f"cd /; {programs.family} allocate 3; :"
     )
-    assert summary(run.err) == run.err.splitlines() and "in_child (family.cpp:" in run.err
+    assert summary(run.err) == run.err and "in_child (family.cpp:" in run.err
 
 
 def test_run_says_what_it_cannot_watch(unwatched, memwatch, programs):
-    run = unwatched(memwatch, "run", programs / "static_program")
+    run = unwatched(memwatch, "run", programs.static_program)
     assert run.status == 7
     assert "it is statically linked" in run.err and "heap      not seen" in run.err
-    killed = unwatched(memwatch, "run", programs / "static_program", "die")
+    killed = unwatched(memwatch, "run", programs.static_program, "die")
     assert killed.status == -9 and "static_program[" in killed.err
 
 
@@ -122,68 +112,24 @@ def test_run_with_bad_input(unwatched, memwatch, tmp_path):
         assert run.status == status and message in run.err and "summary" not in run.err
 
 
-def test_a_saved_report_reads_as_it_printed(watch, unwatched, memwatch, programs, tmp_path):
-    script = f"(ulimit -v 100000; exec {programs}/hog exhaust); {programs}/family in_turn 20; :"
-    run = watch("sh", "-c", script, JSON=tmp_path / "saved.json", WARN_AT="off")
-    assert "address_space_limit" in run.err and "killed by SIGKILL" in run.err
-    assert unwatched(memwatch, "report", "saved.json").out == run.err
-
-    saved = json.loads((tmp_path / "saved.json").read_text())
-    assert json.loads(unwatched(memwatch, "report", "--format", "json", "saved.json").out) == saved
-    edited = "\ufeff" + json.dumps(saved, indent=4, sort_keys=True).replace("\n", "\r\n")
-    (tmp_path / "edited.json").write_text(edited)
-    assert unwatched(memwatch, "report", "edited.json").out == run.err
-
-
-def test_a_stored_schema_1_report_opens_whole(unwatched, memwatch):
-    # Never regenerate this file: it stands for the reports that users have kept.
-    path = Path(__file__).with_name("schema-1.json")
-    text = unwatched(memwatch, "report", path).out
-    assert "[address_space_limit]" in text and "in_child (family.cpp:" in text
-    again = json.loads(unwatched(memwatch, "report", "--format", "json", path).out)
-    assert again == json.loads(path.read_text())
+@pytest.mark.parametrize("stop", ["STOP", "TSTP"])
+@pytest.mark.parametrize("continued", ["memwatch", "command"])
+def test_run_stops_while_its_command_does(start, memwatch, stop, continued):
+    script = f"echo $$; kill -{stop} $$; exit 3"
+    # In a group of its own in this session, since the kernel ignores SIGTSTP in an orphaned one.
+    job = start(memwatch, "run", "sh", "-c", script, preexec_fn=os.setpgrp)
+    command = int(job.stdout.readline())
+    assert wait_until(lambda: state_of(job.pid) == "T")
+    assert os.WSTOPSIG(os.waitpid(job.pid, os.WUNTRACED)[1]) == signal.Signals[f"SIG{stop}"]
+    os.kill(job.pid if continued == "memwatch" else command, signal.SIGCONT)
+    assert (job.wait(60), summaries(job.stderr.read())) == (3, 1)
 
 
-def test_report_names_the_file_and_the_cause(watch, unwatched, memwatch, tmp_path):
-    whole = json.dumps(watch("true").report)
-    for text, cause in [
-        ("", "it is empty"),
-        (whole[:200], "it is cut short"),
-        ("memwatch: summary", "it is not JSON"),
-        ("[1]", "it is not a memwatch report"),
-        ("[" * 100_000, "nests too deeply"),
-        (whole.replace('"schema": 1', '"schema": 2'), "it has schema 2"),
-        (whole.replace('"host"', '"guest"'), "key 'host' not found"),
-    ]:
-        (tmp_path / "bad.json").write_text(text)
-        run = unwatched(memwatch, "report", "bad.json")
-        assert run.status == 1 and "bad.json" in run.err and cause in run.err
-    assert "No such file" in unwatched(memwatch, "report", "missing.json").err
-
-
-def test_report_and_top_show_a_running_process(unwatched, memwatch, programs, clean_env, valid):
-    with holding(memwatch, programs, clean_env) as process:
-        text = unwatched(memwatch, "report", process.pid).out
-        assert "running after" in summary(text)[0] and "load_dataset (hog.cpp:" in text
-        report = json.loads(unwatched(memwatch, "report", "--format", "json", process.pid).out)
-        pid = valid(report)["processes"][0]["pid"]
-        top = unwatched(memwatch, "top", pid, "--count", 2, "--interval", 0.05)
-        assert top.status == 0 and top.out.count("load_dataset (hog.cpp:") == 2
-        assert "memwatch" not in process.communicate()[1].partition("memwatch: summary")[0]
-    assert "there is no process" in unwatched(memwatch, "top", pid).err
-    assert "is not being watched" in unwatched(memwatch, "report", os.getpid()).err
-
-
-@pytest.mark.skipif(os.getuid() != 0, reason="needs root, to act as another user")
-def test_another_user_gets_no_report(memwatch, programs, clean_env):
-    with holding(memwatch, programs, clean_env) as process, open(memwatch, "rb") as program:
-        asked = subprocess.run(
-            [f"/proc/self/fd/{program.fileno()}", "report", str(process.pid)],
-            pass_fds=[program.fileno()],
-            user=65534,
-            cwd="/",
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-    assert (asked.returncode, asked.stdout) == (1, "") and "only its owner may" in asked.stderr
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to give a file away")
+def test_run_says_that_it_cannot_watch_a_set_id_program(unwatched, memwatch, tmp_path):
+    program = shutil.copy("/bin/true", tmp_path)
+    shutil.chown(program, "nobody")
+    subprocess.run(["chmod", "u+s", program], check=True)
+    run = unwatched(memwatch, "run", program)
+    assert run.status == 0
+    assert "it gains privileges when it starts" in run.err

@@ -1,6 +1,7 @@
-"""The hooks into PyTorch's cache, against a mock of it. checks/ has the real one."""
+"""The hooks into PyTorch's cache, against a mock of it. The cuda-torch suite has the real one."""
 
-from cuda_figures import MIB, called_by, live_under, only_failure, usage
+from support import MIB
+from support.reports import called_by, cuda_usage, live_under, only_failure
 
 
 def cache(process):
@@ -10,11 +11,11 @@ def cache(process):
 def test_tensors_are_under_their_own_sites_and_not_on_top_of_segments(on_mock):
     run = on_mock("tensors_known", "reuse")
     live = 30 * MIB + 512
-    assert usage(run.root) == {
+    assert cuda_usage(run.root) == {
         "cuda:0": (100 * MIB, 1, 100 * MIB),
         "torch:0": (100 * MIB + live, 3, live),
     }
-    assert live_under(run.root["sites"], "torch:0", "keep") == live
+    assert live_under(run.root["sites"], "torch:0", "hold") == live
     assert (cache(run.root)["allocated_bytes"], cache(run.root)["reserved_bytes"]) == (
         live,
         100 * MIB,
@@ -62,7 +63,7 @@ def test_fragmentation_names_what_pins_the_segments(on_mock):
     (pin,) = failure["pins"]
     assert failure["verdict"] == "fragmentation"
     assert (pin["idle_bytes"], pin["blocks"], pin["live_bytes"]) == (799 * MIB, 1, MIB)
-    assert called_by(pin, "keep")
+    assert called_by(pin, "hold")
     assert "pinning" in run.err
 
 
@@ -72,6 +73,6 @@ def test_framework_limit(on_mock):
 
 def test_an_unknown_pytorch_is_seen_at_segment_level(on_mock):
     run = on_mock("tensors_unknown", "full")
-    assert usage(run.root) == {"cuda:0": (900 * MIB, 1, 900 * MIB)}
+    assert cuda_usage(run.root) == {"cuda:0": (900 * MIB, 1, 900 * MIB)}
     assert any("segment level" in note for note in run.report["notes"])
     assert "[device_full]" in run.err

@@ -1,7 +1,9 @@
 """MEMWATCH_LIMIT on the mock's devices of 1 GiB."""
 
 import pytest
-from cuda_figures import MIB, only_failure, usage
+
+from support import MIB
+from support.reports import cuda_usage, only_failure
 
 PROGRAMS = ["mock_shared", "mock_static"]
 
@@ -19,7 +21,7 @@ def test_a_refusal_looks_like_a_full_device(on_mock, program):
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_the_device_reports_the_smaller_size(on_mock, program):
     run = on_mock(program, "hold_most", "ask_too_much", LIMIT="cuda=400MiB")
-    assert usage(run.root)["cuda:0"] == (300 * MIB, 1, 300 * MIB)
+    assert cuda_usage(run.root)["cuda:0"] == (300 * MIB, 1, 300 * MIB)
     assert only_failure(run.root)["requested_bytes"] == 164 * MIB
     assert "MEMWATCH_LIMIT for cuda:0 is 400 MiB and 300 MiB" in run.err
 

@@ -3,9 +3,9 @@
 import resource
 
 import pytest
-from cuda_figures import MIB, called_by, live_under, only_failure, usage
 
-GIB = 1024 * MIB
+from support import GIB, MIB
+from support.reports import called_by, cuda_usage, live_under, only_failure
 
 
 @pytest.fixture
@@ -74,11 +74,11 @@ def test_device_shared_with_nvml(on_mock, nvml, listed, named):
     assert [(p["pid"], p["bytes"] // MIB) for p in device.get("other_processes", [])] == named
 
 
-def test_nvml_clears_others_of_what_this_process_holds(watch, programs, mock_env, nvml):
-    env = {**mock_env, "MOCK_CUDA_OTHERS": 800, **nvml({})}
-    command = f"{programs}/mock_shared hold_most ask_too_much"
+def test_nvml_clears_others_of_what_this_process_holds(on_mock, cuda_programs, nvml):
+    env = {"MOCK_CUDA_OTHERS": 800, **nvml({})}
+    command = f"{cuda_programs}/mock_shared hold_most ask_too_much"
     script = f'echo $$ 976 >"$MOCK_NVML_PROCESSES"; exec {command}'
-    failure = only_failure(watch("sh", "-c", script, env=env).root)
+    failure = only_failure(on_mock("/bin/sh", "-c", script, env=env).root)
     assert failure["verdict"] == "device_full"
     assert failure["device"]["other_processes_bytes"] == 0
 
@@ -176,7 +176,7 @@ def test_a_sticky_error_is_not_memory_and_frees_nothing(on_mock):
     failure = only_failure(process)
     assert (failure["error_code"], failure["verdict"]) == (700, "not_memory")
     assert not failure["out_of_memory"]
-    assert usage(process) == {"cuda:0": (MIB, 1, MIB)}
+    assert cuda_usage(process) == {"cuda:0": (MIB, 1, MIB)}
 
 
 def test_a_capture_is_not_disturbed(on_mock):

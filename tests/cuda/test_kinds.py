@@ -1,7 +1,9 @@
 """Each kind of memory has its true size, space and lifetime."""
 
 import pytest
-from cuda_figures import MIB, usage
+
+from support import MIB
+from support.reports import cuda_usage
 
 PYRAMID = (8 * 4 + 4 * 2 + 2 * 1) * 5
 KINDS = {
@@ -26,7 +28,7 @@ KINDS = {
 @pytest.mark.parametrize("program", ["mock_shared", "mock_static"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_kind(on_mock, program, kind):
-    assert usage(on_mock(program, kind).root) == KINDS[kind]
+    assert cuda_usage(on_mock(program, kind).root) == KINDS[kind]
 
 
 def test_virtual_memory_lives_while_referenced_or_mapped(on_mock):
@@ -35,7 +37,7 @@ def test_virtual_memory_lives_while_referenced_or_mapped(on_mock):
 
 def test_virtual_memory_is_where_it_was_asked_for_and_probes_are_no_failures(on_mock):
     process = on_mock("driver", "linked", "handles_elsewhere").root
-    assert usage(process) == {"cuda:3": (2 * MIB, 1, 2 * MIB), "pinned": (4 * MIB, 1, 4 * MIB)}
+    assert cuda_usage(process) == {"cuda:3": (2 * MIB, 1, 2 * MIB), "pinned": (4 * MIB, 1, 4 * MIB)}
     assert process["failures"] == []
 
 
@@ -47,13 +49,13 @@ def test_a_context_takes_only_its_own_memory_with_it(on_mock, route):
 @pytest.mark.parametrize("seed", range(3))
 def test_live_bytes_follow_the_driver_through_random_calls(on_mock, seed):
     run = on_mock("driver", "linked", "random_calls", env={"SEED": seed})
-    assert usage(run.root)["cuda:0"][1] > 500
+    assert cuda_usage(run.root)["cuda:0"][1] > 500
 
 
 def test_a_forked_child_starts_empty(on_mock):
     parent, child = on_mock("mock_shared", "forked").report["processes"]
-    assert usage(parent) == {"cuda:0": (MIB, 1, MIB)}
-    assert usage(child) == {"cuda:0": (2 * MIB, 1, 2 * MIB)}
+    assert cuda_usage(parent) == {"cuda:0": (MIB, 1, MIB)}
+    assert cuda_usage(child) == {"cuda:0": (2 * MIB, 1, 2 * MIB)}
 
 
 def test_a_large_tensor_is_flagged_once(on_mock):

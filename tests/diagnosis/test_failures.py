@@ -6,18 +6,10 @@ import signal
 from pathlib import Path
 
 import pytest
-from reports import (
-    ALLOCATORS,
-    IMPOSSIBLE,
-    MIB,
-    diagnosis,
-    figures_of,
-    functions,
-    headlines,
-    line_of,
-    summaries,
-    summary,
-)
+
+from support import ALLOCATORS, IMPOSSIBLE, MIB
+from support.reports import figures_of, functions, only_failure
+from support.text import diagnosis, headlines, place_of, summaries, summary
 
 ADDRESS_SPACE = {resource.RLIMIT_AS: 256 * MIB}
 # Threads and other allocators reserve much of the address space, but little of this.
@@ -25,13 +17,8 @@ DATA = {resource.RLIMIT_DATA: 256 * MIB}
 LIMITS = [(ADDRESS_SPACE, "address_space_limit", "ulimit -v"), (DATA, "data_limit", "ulimit -d")]
 
 
-def only_failure(run):
-    (failure,) = run.root["failures"]
-    return failure
-
-
-def at(function, marker=None):
-    return f"{function} (failures.cpp:{line_of('failures.cpp', marker or function)})"
+def at(function):
+    return place_of("failures.cpp", function)
 
 
 def test_an_impossible_tensor(watch, unwatched, programs):
@@ -52,7 +39,7 @@ def test_an_impossible_tensor(watch, unwatched, programs):
         "count": 1,
         "outcome": "unresolved",
     }
-    assert expected.items() <= only_failure(run).items()
+    assert expected.items() <= only_failure(run.root).items()
     assert run.root["memory"]["heap"]["peak_bytes"] < MIB
 
 
@@ -61,7 +48,7 @@ def test_einval_is_not_out_of_memory(watch, programs):
     assert run.out == "result 22\n"
     assert "EINVAL (22, Invalid argument)" in headlines(run.err)[0]
     assert "out of memory" not in run.err
-    failure = only_failure(run)
+    failure = only_failure(run.root)
     assert (failure["verdict"], failure["out_of_memory"]) == ("not_memory", False)
 
 
@@ -85,7 +72,7 @@ def test_einval_is_not_out_of_memory(watch, programs):
 def test_a_size_bug(watch, programs, scenario, essentials):
     run = watch(programs.failures, scenario)
     assert run.status == 0
-    assert only_failure(run)["verdict"] == "size_bug"
+    assert only_failure(run.root)["verdict"] == "size_bug"
     assert "out of memory" not in run.err
     for essential in essentials:
         assert essential in diagnosis(run.err)
@@ -104,7 +91,10 @@ def test_a_size_bug(watch, programs, scenario, essentials):
 def test_sizes_up_to_size_max(watch, programs, size, text, verdict):
     run = watch(programs.failures, "ask_for", size)
     assert f"{size} bytes ({text})" in headlines(run.err)[0]
-    assert (only_failure(run)["requested_bytes"], only_failure(run)["verdict"]) == (size, verdict)
+    assert (only_failure(run.root)["requested_bytes"], only_failure(run.root)["verdict"]) == (
+        size,
+        verdict,
+    )
 
 
 @pytest.mark.parametrize("allocator", ["", *ALLOCATORS])
@@ -148,13 +138,13 @@ def test_a_programs_own_operator_new(watch, unwatched, programs, library, alloca
     if not allocator:
         assert run.out == "6 news, 5 deletes\n"
         assert figures_of(run.root, "operator new")["freed_bytes"] == 5 * 1016 + 1024
-        assert only_failure(run)["count"] == 1
+        assert only_failure(run.root)["count"] == 1
 
 
 @pytest.mark.parametrize(("limits", "verdict", "name"), LIMITS, ids=["-v", "-d"])
 def test_the_holder_is_blamed_rather_than_the_call(watch, programs, limits, verdict, name):
     run = watch(programs.failures, "innocent_call", limits=limits)
-    failure = only_failure(run)
+    failure = only_failure(run.root)
     assert (failure["verdict"], failure["outcome"]) == (verdict, "unresolved")
     assert functions(failure)[0] == "workspace"
     # The cache is freed before the exit, so only a snapshot at the failure can know this.
@@ -175,7 +165,7 @@ def test_the_holder_is_blamed_rather_than_the_call(watch, programs, limits, verd
 def test_tiny_blocks_to_the_last_byte(watch, programs, limits, verdict, name, size):
     run = watch(programs.failures, "tiny_blocks", size, limits=dict.fromkeys(limits, 96 * MIB))
     assert run.status == 1
-    assert only_failure(run)["verdict"] == verdict
+    assert only_failure(run.root)["verdict"] == verdict
     assert name in diagnosis(run.err)
     assert at("tiny_blocks") in diagnosis(run.err).partition(" held by ")[2]
     assert figures_of(run.root, "tiny_blocks")["allocations"] == int(run.out)
@@ -189,7 +179,7 @@ def test_a_limit_under_another_allocator(watch, programs, library, allocator):
         env={"LD_PRELOAD": f"{library} {allocator}"},
         limits={resource.RLIMIT_AS: 512 * MIB},
     )
-    assert only_failure(run)["verdict"] == "address_space_limit"
+    assert only_failure(run.root)["verdict"] == "address_space_limit"
     assert figures_of(run.root, "tiny_blocks")["allocations"] == int(run.out)
 
 
@@ -219,7 +209,7 @@ def test_the_demo_blames_the_leak(watch, programs):
         ("handler_frees", "retried"),
         (f"ask_for {IMPOSSIBLE}", "survived"),
         ("error_message_is_no_retry", "unresolved"),
-        ("other_thread_is_no_retry", "unresolved"),
+        pytest.param("other_thread_is_no_retry", "unresolved", marks=pytest.mark.concurrent),
     ],
 )
 def test_outcomes(watch, programs, scenario, outcome):
@@ -237,7 +227,7 @@ def test_a_new_handler_that_makes_room(watch, programs, library, allocator):
     env = {"LD_PRELOAD": f"{library} {allocator}"}
     run = watch(programs.failures, "handler_frees", env=env, limits=DATA)
     assert (run.status, run.out) == (0, "1 calls\n")
-    assert only_failure(run)["count"] == 1
+    assert only_failure(run.root)["count"] == 1
     sites = [site for site in run.root["sites"] if site["largest_bytes"] == 64 * MIB]
     blocks = [(site["allocations"], site["frees"]) for site in sites if site["space"] == "heap"]
     assert blocks == [(1, 1)]
@@ -246,7 +236,7 @@ def test_a_new_handler_that_makes_room(watch, programs, library, allocator):
 def test_a_million_failures_print_once(watch, programs):
     # A snapshot for each would take hours.
     run = watch(programs.failures, "million")
-    assert only_failure(run)["count"] == 10**6
+    assert only_failure(run.root)["count"] == 10**6
     assert len(headlines(run.err)) == 1
     assert len(run.err.splitlines()) < 40
     assert "1,000,000" in summary(run.err)
@@ -260,6 +250,7 @@ def test_the_fatal_failure_is_explained_after_harmless_ones(watch, programs):
     assert len(run.root["failures"]) == 6
 
 
+@pytest.mark.concurrent
 def test_threads_that_fail_at_once(watch, programs):
     run = watch(programs.failures, "threads_at_once", MAX_REPORTS=10)
     assert [failure["count"] for failure in run.root["failures"]] == [1600] * 5
@@ -272,5 +263,5 @@ def test_an_uncaught_bad_alloc(watch, programs):
     run = watch(programs.failures, "uncaught")
     assert run.status == -signal.SIGABRT
     assert run.err.index("operator new failed") < run.err.index("std::bad_alloc")
-    assert only_failure(run)["outcome"] == "unresolved"
+    assert only_failure(run.root)["outcome"] == "unresolved"
     assert (len(headlines(run.err)), summaries(run.err)) == (1, 1)

@@ -3,7 +3,10 @@
 import sys
 
 import pytest
-from reports import ALLOCATORS, MIB, diagnosis, figures_of
+
+from support import ALLOCATORS, MIB
+from support.reports import figures_of
+from support.text import diagnosis
 
 LIMIT = "heap=64MiB"
 

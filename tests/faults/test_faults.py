@@ -3,29 +3,28 @@
 import fcntl
 import os
 import resource
-import shutil
 import signal
 import subprocess
 import time
 
 import pytest
-from harm_support import MIB, flowing, state_of, summaries, wait_until
+
+from support import MIB
+from support.processes import kill_and_wait, wait_until
+from support.text import flowing, summaries
 
 CHILDREN = 'echo ready; read line; for n in 1 2 3; do echo "[$(/bin/echo $n 2>&1)]"; done; exit 3'
 
 
 @pytest.fixture(scope="session")
-def fails(build):
+def fails(programs):
     """A command that has one allocation refused, and succeeds."""
-    return f"{build}/tests/programs/hazards allocate_and_fail"
+    return f"{programs.hazards} allocate_and_fail"
 
 
 def test_a_killed_watcher(start):
-    job = start("sh", "-c", CHILDREN)
-    job.stdout.readline()
-    watcher = job.watcher()
-    os.kill(watcher, signal.SIGKILL)
-    wait_until(lambda: state_of(watcher) in (None, "Z"))
+    job = start("sh", "-c", CHILDREN, says="ready")
+    kill_and_wait(job.watcher())
     out, err = job.communicate("\n", 60)
     assert (job.returncode, out, summaries(err)) == (3, "[1]\n[2]\n[3]\n", 1)
     assert "no symbols or verdicts: the watcher" in err
@@ -33,8 +32,7 @@ def test_a_killed_watcher(start):
 
 @pytest.mark.parametrize("script", [CHILDREN, "echo ready; read line; exit 3"])
 def test_a_stopped_watcher_is_continued(start, script):
-    job = start("sh", "-c", script)
-    job.stdout.readline()
+    job = start("sh", "-c", script, says="ready")
     os.kill(job.watcher(), signal.SIGSTOP)
     _, err = job.communicate("\n", 60)
     assert (job.returncode, summaries(err)) == (3, 1)
@@ -89,8 +87,9 @@ def test_few_descriptors(watch, fails, descriptors):
     assert (run.status, summaries(run.err), "malloc failed" in run.err) == (0, 1, True), run.err
 
 
+@pytest.mark.concurrent
 def test_a_fork_with_no_descriptors_left_is_listed(watch, programs):
-    run = watch(programs / "habits", "forks_with_no_descriptors_left")
+    run = watch(programs.habits, "forks_with_no_descriptors_left")
     assert (run.status, run.report["unwatched_programs"]) == (0, {"habits": 1})
 
 
@@ -109,9 +108,8 @@ def test_an_emptied_environment(watch, unwatched, library, fails):
     assert "allocate (hazards.cpp:" in run.err
 
 
-def test_a_full_pipe_that_is_read_only_after_the_exit(start, programs, library, tmp_path):
-    lone_library = shutil.copy(library, tmp_path)
-    job = start(programs / "habits", "fills_its_stderr", 0, env={"LD_PRELOAD": lone_library})
+def test_a_full_pipe_that_is_read_only_after_the_exit(start, programs, lone_library):
+    job = start(programs.habits, "fills_its_stderr", 0, env={"LD_PRELOAD": lone_library})
     assert job.wait(60) == 0
 
 
@@ -121,7 +119,7 @@ def test_a_non_blocking_pipe_loses_nothing(start, programs):
     # The complaints are longer than the pipe.
     unknown = {f"MEMWATCH_UNKNOWN_{number}": "1" for number in range(20)}
     os.set_blocking(writer, False)
-    job = start(programs / "habits", "fills_its_stderr", 1, env=unknown, stderr=writer)
+    job = start(programs.habits, "fills_its_stderr", 1, env=unknown, stderr=writer)
     os.close(writer)
     text = b""
     while piece := os.read(reader, MIB):
@@ -141,13 +139,13 @@ def test_a_log_pipe_that_closes_midway(start, fails):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_program_that_writes_over_its_ledger(watch, programs, seed):
-    run = watch(programs / "scribbler", "on_the_ledger", seed)
+    run = watch(programs.scribbler, "on_the_ledger", seed)
     assert (run.status, run.out) == (0, "carried on\n"), run.err
     assert "wrote over memwatch's records" in flowing(run.err)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_program_that_writes_over_the_runs_page(watch, programs, seed):
-    run = watch(programs / "scribbler", "on_the_run_page", seed)
+    run = watch(programs.scribbler, "on_the_run_page", seed)
     assert (run.status, run.out) == (0, "carried on\n"), run.err
     assert summaries(run.err) >= 1

@@ -4,14 +4,15 @@ import hashlib
 import html
 import json
 import re
-from pathlib import Path
 
 import jsonschema
 import pytest
-from formats_support import ODD_NAMES, place, with_text_everywhere
-from large_report import large_report
 
-TESTS = Path(__file__).parents[1]
+from support import FIXTURES
+from support.checks import SCHEMA
+from support.edits import ODD_NAMES, place, with_text_everywhere
+from support.large_report import large_report
+
 FORMATS = ["html", "markdown", "pprof", "folded"]
 
 
@@ -20,16 +21,16 @@ def content(name, data):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_a_saved_report_gives_what_the_run_wrote(watch, shop, render, tmp_path, name):
-    run = watch(shop, "greedily", **{name.upper(): tmp_path / "out"})
+def test_a_saved_report_gives_what_the_run_wrote(watch, programs, render, tmp_path, name):
+    run = watch(programs.shop, "greedily", **{name.upper(): tmp_path / "out"})
     written = content(name, (tmp_path / "out").read_bytes())
     assert b"load_stock" in written
     assert content(name, render(run.report, name)) == written
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_a_file_name_that_is_not_utf8_gets_a_replacement_character(watch, shop, tmp_path, name):
-    watch(shop, "odd_file", **{name.upper(): tmp_path / "out"})
+def test_a_file_name_that_is_not_utf8_gets_a_replacement_character(watch, programs, tmp_path, name):
+    watch(programs.shop, "odd_file", **{name.upper(): tmp_path / "out"})
     written = content(name, (tmp_path / "out").read_bytes())
     assert re.search(rb"caf(\xef\xbf\xbd|\?)", written) and b"caf\xe9" not in written
     if name != "pprof":
@@ -38,7 +39,7 @@ def test_a_file_name_that_is_not_utf8_gets_a_replacement_character(watch, shop, 
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_the_stored_schema_1_report_has_every_format(render, name):
-    report = json.loads((TESTS / "tree/schema-1.json").read_text())
+    report = json.loads((FIXTURES / "schema-1.json").read_text())
     assert b"in_child" in content(name, render(report, name))
 
 
@@ -70,5 +71,5 @@ def test_the_page_names_the_line_without_scripts(report_of, render):
 
 def test_the_generated_report_is_valid_and_is_read_whole(render):
     report = large_report(50)
-    jsonschema.validate(report, json.loads((TESTS.parent / "docs/report.schema.json").read_text()))
+    jsonschema.validate(report, SCHEMA)
     assert json.loads(render(report, "json")) == report

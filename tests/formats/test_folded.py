@@ -1,7 +1,8 @@
 from collections import Counter
 
-from formats_support import MIB, ODD_NAMES, place, site_in, with_names
-from large_report import large_report
+from support import MIB
+from support.edits import ODD_NAMES, place, site_in, with_names
+from support.large_report import large_report
 
 
 def stacks(folded):
@@ -23,8 +24,8 @@ def test_stacks_run_from_the_space_to_the_call_and_add_up_to_the_peak(report_of,
     assert totals == report["peak_bytes"]
 
 
-def test_processes_of_one_name_stay_apart(watch, shop, render):
-    report = watch("sh", "-c", f"{shop}; {shop}; :").report
+def test_processes_of_one_name_stay_apart(watch, programs, render):
+    report = watch("sh", "-c", f"{programs.shop}; {programs.shop}; :").report
     holders = [s[1] for s in stacks(render(report, "folded")) if s[-1] == place("load_stock")]
     pids = [process["pid"] for process in report["processes"] if process["name"] == "shop"]
     assert sorted(holders) == sorted(f"shop[{pid}]" for pid in pids) and len(pids) == 2

@@ -5,8 +5,10 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from formats_support import MIB, ODD_NAMES, place, site_in, with_names, with_text_everywhere
-from large_report import large_report
+
+from support import MIB
+from support.edits import ODD_NAMES, place, site_in, with_names, with_text_everywhere
+from support.large_report import large_report
 
 pytestmark = pytest.mark.skipif(not shutil.which("cmark-gfm"), reason="needs cmark-gfm")
 
@@ -118,9 +120,9 @@ def test_the_largest_report_fits_a_comment(report_of, render):
     ],
 )
 def test_a_full_step_summary_keeps_its_room_for_findings(
-    watch, shop, tmp_path, used_kib, how, tags
+    watch, programs, tmp_path, used_kib, how, tags
 ):
     summary = tmp_path / "summary.md"
     summary.write_bytes(b"\n" * used_kib * 1024)
-    watch(shop, how, MARKDOWN=summary, env={"GITHUB_STEP_SUMMARY": summary})
+    watch(programs.shop, how, MARKDOWN=summary, env={"GITHUB_STEP_SUMMARY": summary})
     assert [element.tag for element in parsed(summary.read_bytes())] == tags

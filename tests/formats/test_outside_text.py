@@ -3,10 +3,11 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
+
+from support.runs import environment, output_of
 
 HOSTILE = {
     "escape": b"\x1b[2J\x1b]0;title\x07\rsection_start:1:a\x7f",
@@ -22,12 +23,12 @@ UNSAFE = re.compile(
 
 
 @pytest.fixture
-def output_of(clean_env, tmp_path):
+def printed_by(tmp_path):
     """Everything that the command printed, which must be UTF-8 and safe."""
 
     def run(*command, **env):
         done = subprocess.run(
-            command, env={**clean_env, **env}, cwd=tmp_path, capture_output=True, check=False
+            command, env=environment(env), cwd=tmp_path, capture_output=True, check=False
         )
         text = (done.stdout + done.stderr).decode()
         assert UNSAFE.findall(text) == [], text
@@ -42,22 +43,21 @@ def hostile(request):
 
 
 @pytest.fixture
-def program(build, tmp_path, hostile):
+def program(programs, tmp_path, hostile):
     """One whose folder, name and allocating function are all called that."""
     (tmp_path / hostile).mkdir()
     path = tmp_path / hostile / hostile
-    original = build / "tests/programs/hazards"
-    symbols = subprocess.run(["nm", "-j", original], check=True, capture_output=True, text=True)
-    symbol = re.search(r"^_Z\w*8allocateEm$", symbols.stdout, re.MULTILINE)[0]
+    symbols = output_of("nm", "-j", programs.hazards)
+    symbol = re.search(r"^_Z\w*8allocateEm$", symbols, re.MULTILINE)[0]
     # objcopy splits its argument at the first equals sign only.
     rename = ["--redefine-sym", f"{symbol}={hostile}"]
-    subprocess.run(["objcopy", "--strip-debug", *rename, original, path], check=True)
+    output_of("objcopy", "--strip-debug", *rename, programs.hazards, path)
     return path
 
 
-def test_in_names_arguments_paths_and_symbols(output_of, memwatch, program, hostile, tmp_path):
+def test_in_names_arguments_paths_and_symbols(printed_by, memwatch, program, hostile, tmp_path):
     script = '"$0" allocate_and_fail "$1"; env -i "$0" allocate_and_fail; rm "$0"'
-    text = output_of(
+    text = printed_by(
         *(memwatch, "run", "--json", "report.json", "sh", "-c", script, program, hostile),
         MEMWATCH_TOP=hostile,
         MEMWATCH_LOG=f"/proc/{hostile}",
@@ -65,22 +65,21 @@ def test_in_names_arguments_paths_and_symbols(output_of, memwatch, program, host
     assert "malloc failed" in text and "summary of" in text and "not watched" in text
     report = json.loads((tmp_path / "report.json").read_bytes().decode())
     assert report["command"][-1] == os.fsencode(hostile).decode(errors="replace")
-    assert "summary of" in output_of(memwatch, "report", "report.json")
+    assert "summary of" in printed_by(memwatch, "report", "report.json")
 
 
-def test_without_a_watcher(output_of, library, program, tmp_path):
-    lone_library = shutil.copy(library, tmp_path)
-    assert "malloc failed" in output_of(program, "allocate_and_fail", LD_PRELOAD=lone_library)
+def test_without_a_watcher(printed_by, lone_library, program):
+    assert "malloc failed" in printed_by(program, "allocate_and_fail", LD_PRELOAD=lone_library)
 
 
-def test_in_the_commands_own_complaints(output_of, memwatch, hostile):
+def test_in_the_commands_own_complaints(printed_by, memwatch, hostile):
     for command in (["run", hostile], ["report", hostile], [hostile], ["top", hostile]):
-        assert output_of(memwatch, *command)
+        assert printed_by(memwatch, *command)
 
 
-def test_ordinary_text_is_left_alone(output_of, library):
+def test_ordinary_text_is_left_alone(printed_by, library):
     words = "größe 模型 a::b #1 c##1"
-    assert f'"true {words}"' in output_of("true", *words.split(), LD_PRELOAD=library)
+    assert f'"true {words}"' in printed_by("true", *words.split(), LD_PRELOAD=library)
 
 
 def test_no_secret_reaches_any_output(watch, tmp_path):

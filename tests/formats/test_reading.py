@@ -4,7 +4,9 @@ import resource
 import subprocess
 
 import pytest
-from formats_support import MIB, site_in
+
+from support import MIB
+from support.edits import site_in
 
 
 @pytest.fixture

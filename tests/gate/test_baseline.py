@@ -3,21 +3,22 @@
 import json
 
 import pytest
-from gate_support import first_culprit, gate_text, site_in_gated, unwrapped
+
+from support.text import first_culprit, flowing, gate_text, place_of
 
 
 @pytest.fixture
 def gated(programs, watch):
     """With base.json, from a run that held 20 MiB."""
-    watch(programs / "gated", 20, JSON="base.json")
-    return programs / "gated"
+    watch(programs.gated, 20, JSON="base.json")
+    return programs.gated
 
 
 def test_growth_fails_and_names_the_site(watch, launcher, gated):
     done = watch(*launcher, gated, 30, BASELINE="base.json")
     assert done.status == 86
-    assert unwrapped(first_culprit(done.err)) == (
-        f"+10.0 MiB 20.0 MiB 30.0 MiB {site_in_gated('hold')}"
+    assert flowing(first_culprit(done.err)) == (
+        f"+10.0 MiB 20.0 MiB 30.0 MiB {place_of('gated.c', 'hold')}"
     )
 
 
@@ -57,15 +58,15 @@ def test_the_path_is_from_where_the_run_started_and_takes_placeholders(watch, ga
     ("spoil", "reason"),
     [
         (None, "No such file"),
-        (lambda text: text[: len(text) // 2], "cut short"),
-        (lambda text: "{}", "not a memwatch report"),
-        (lambda text: text.replace('"complete":true', '"complete":false'), "had not finished"),
+        (lambda report: json.dumps(report)[:1000], "cut short"),
+        (lambda report: "{}", "not a memwatch report"),
+        (lambda report: json.dumps({**report, "complete": False}), "had not finished"),
     ],
 )
 def test_an_unusable_baseline_fails_the_run(watch, gated, tmp_path, spoil, reason):
     if spoil:
-        (tmp_path / "bad.json").write_text(spoil((tmp_path / "base.json").read_text()))
+        (tmp_path / "bad.json").write_text(spoil(json.loads((tmp_path / "base.json").read_text())))
     done = watch(gated, 1, BASELINE="bad.json")
     assert (done.status, done.out) == (86, "hello\ngoodbye\n")
     assert "bad.json" in done.report["gate"]["unchecked"][0]
-    assert reason in unwrapped(gate_text(done.err))
+    assert reason in flowing(gate_text(done.err))

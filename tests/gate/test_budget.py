@@ -3,12 +3,14 @@
 import signal
 
 import pytest
-from gate_support import MIB, first_culprit, gate_text, site_in_gated, unwrapped
+
+from support import MIB
+from support.text import first_culprit, flowing, gate_text, place_of
 
 
 @pytest.fixture
 def gated(programs):
-    return programs / "gated"
+    return programs.gated
 
 
 def test_a_run_over_budget_fails_and_names_the_site(watch, launcher, gated):
@@ -17,7 +19,7 @@ def test_a_run_over_budget_fails_and_names_the_site(watch, launcher, gated):
     assert gate_text(done.err).startswith(
         "memwatch: gate failed: heap peak over budget; exit status 86\n"
     )
-    assert first_culprit(done.err).split(None, 2) == ["8.00", "MiB", site_in_gated("hold")]
+    assert first_culprit(done.err).split(None, 2) == ["8.00", "MiB", place_of("gated.c", "hold")]
     gate = done.report["gate"]
     (check,) = gate["checks"]
     assert (gate["passed"], gate["exit_code"]) == (False, 86)
@@ -45,7 +47,7 @@ def test_the_budget_is_exact_to_the_byte(watch, gated):
 def test_each_measure_blames_its_own_site(watch, gated, budget, culprit):
     done = watch(gated, 32, BUDGET=budget)
     assert done.status == 86
-    assert first_culprit(done.err).endswith(site_in_gated(culprit))
+    assert first_culprit(done.err).endswith(place_of("gated.c", culprit))
 
 
 @pytest.mark.parametrize("ending", ["return", "exit", "_exit", "quick_exit"])
@@ -72,12 +74,12 @@ def test_a_program_that_bypasses_libc_needs_memwatch_run(watch, memwatch, gated)
     assert watch(memwatch, "run", "--budget", "1MiB", gated, 2, "system_call").status == 86
     preloaded = watch(gated, 2, "system_call", BUDGET="1MiB")
     assert preloaded.status == 0
-    assert "the exit status is unchanged" in unwrapped(gate_text(preloaded.err))
+    assert "the exit status is unchanged" in flowing(gate_text(preloaded.err))
 
 
 @pytest.mark.parametrize("program", [["gated_static", 32], ["gated", 32, "system_call"]])
 def test_memwatch_run_knows_the_rss_of_any_program(watch, memwatch, programs, program):
-    command = [memwatch, "run", programs / program[0], *program[1:]]
+    command = [memwatch, "run", getattr(programs, program[0]), *program[1:]]
     assert watch(*command, BUDGET="rss=48MiB").status == 0
     done = watch(*command, BUDGET="rss=32MiB")
     assert done.status == 86
@@ -87,7 +89,7 @@ def test_memwatch_run_knows_the_rss_of_any_program(watch, memwatch, programs, pr
 def test_children_count_but_only_the_root_fails(watch, launcher, gated):
     done = watch(*launcher, "sh", "-c", f"{gated} 8; echo $?", BUDGET="heap=4MiB")
     assert (done.status, done.out) == (86, "hello\ngoodbye\n0\n")
-    assert first_culprit(done.err).endswith(site_in_gated("hold"))
+    assert first_culprit(done.err).endswith(place_of("gated.c", "hold"))
 
 
 def test_the_gate_outlives_its_variables(watch, gated):
@@ -107,7 +109,7 @@ def test_only_a_failure_reaches_a_quiet_log(watch, gated, quiet):
     assert watch(gated, 2, BUDGET="4MiB", JSON="", **quiet).err == ""
     done = watch(gated, 8, BUDGET="4MiB", JSON="", **quiet)
     assert done.err == gate_text(done.err)
-    assert first_culprit(done.err).endswith(site_in_gated("hold"))
+    assert first_culprit(done.err).endswith(place_of("gated.c", "hold"))
 
 
 def test_a_saved_report_repeats_the_verdict(watch, unwatched, memwatch, gated):
@@ -120,4 +122,4 @@ def test_sampling_counts_large_blocks_whole_and_says_that_it_estimates(watch, ga
     done = watch(gated, 8, BUDGET=8 * 2**20 - 1, SAMPLE="on")
     assert "with MEMWATCH_SAMPLE, the heap's figures are estimates" in done.err
     assert done.status == 86
-    assert first_culprit(done.err).endswith(site_in_gated("hold"))
+    assert first_culprit(done.err).endswith(place_of("gated.c", "hold"))

@@ -1,29 +1,20 @@
 """The gate on GPU memory, over the mock driver."""
 
-import pytest
-from gate_support import MIB, gate_text
-
-
-@pytest.fixture
-def on_mock(watch, build):
-    folder = build / "tests/cuda/programs"
-    if not (folder / "mock_shared").exists():
-        pytest.skip("built without the CUDA headers")
-    env = {"LD_LIBRARY_PATH": f"{folder.parent / 'mock'}:{folder}"}
-    return lambda scenario, **options: watch(folder / "mock_shared", scenario, env=env, **options)
+from support import MIB
+from support.text import gate_text
 
 
 def test_a_budget_holds_for_each_device_and_not_their_sum(on_mock):
-    assert on_mock("every_device", BUDGET="cuda=4MiB").status == 0
-    done = on_mock("every_device", BUDGET="cuda=3MiB")
-    assert done.status == 86
+    assert on_mock("mock_shared", "every_device", BUDGET="cuda=4MiB").status == 0
+    done = on_mock("mock_shared", "every_device", BUDGET="cuda=3MiB", status=86)
     assert "cuda:3 peak 4.00 MiB is 1.00 MiB over the budget" in gate_text(done.err)
     assert done.report["gate"]["checks"][0]["sites"][0]["value"] == 4 * MIB
 
 
 def test_a_baseline_notices_new_devices(on_mock):
-    on_mock("pool_on_device_2", JSON="base.json")
-    assert on_mock("pool_on_device_2", BASELINE="base.json").status == 0
-    checks = on_mock("every_device", BASELINE="base.json").report["gate"]["checks"]
+    on_mock("mock_shared", "pool_on_device_2", JSON="base.json")
+    assert on_mock("mock_shared", "pool_on_device_2", BASELINE="base.json").status == 0
+    done = on_mock("mock_shared", "every_device", BASELINE="base.json", status=86)
+    checks = done.report["gate"]["checks"]
     failed = {check["space"]: check["baseline"] for check in checks if not check["passed"]}
     assert failed.items() >= {"cuda:0": 0, "cuda:2": 5000}.items()

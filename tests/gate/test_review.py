@@ -4,9 +4,11 @@ import json
 import subprocess
 
 import pytest
-from gate_support import HERE, first_culprit, line_with
 
-SOURCE = (HERE / "inventory.cpp").read_text()
+from support import PROGRAMS
+from support.text import first_culprit, line_of
+
+SOURCE = (PROGRAMS / "inventory.cpp").read_text()
 MOVED = "// A new comment\n// moves every line.\n" + SOURCE
 REPLY = "  std::vector<char> reply("
 LEAK = "  std::memcpy(new char[kRecordBytes], request.data(), kRecordBytes);\n"
@@ -32,10 +34,10 @@ def diff(watch, unwatched, memwatch, original):
 
 
 def test_a_leak_fails_the_gate_and_every_report_names_its_line(watch, diff, tmp_path):
-    source = MOVED.replace(REPLY, LEAK + REPLY)
-    site = f"handle_request (inventory.cpp:{line_with('new char', source)})"
+    program = build_in(tmp_path, MOVED.replace(REPLY, LEAK + REPLY))
+    site = f"handle_request (inventory.cpp:{line_of(tmp_path / 'inventory.cpp', 'new char')})"
     done = watch(
-        build_in(tmp_path, source),
+        program,
         BASELINE="main.json",
         JSON="new.json",
         HTML="page.html",

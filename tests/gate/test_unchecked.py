@@ -1,14 +1,9 @@
 """A gate that could not be checked fails."""
 
-import os
-import select
-import shutil
-import signal
-import time
-from pathlib import Path
-
 import pytest
-from gate_support import gate_text, unwrapped
+
+from support.processes import kill_and_wait
+from support.text import flowing, gate_text
 
 ROOMY = "heap=1GiB"
 
@@ -16,29 +11,29 @@ ROOMY = "heap=1GiB"
 def assert_unchecked(status, log, reason):
     assert status == 86, log
     assert gate_text(log).startswith("memwatch: gate failed: it could not be checked")
-    assert reason in unwrapped(gate_text(log))
+    assert reason in flowing(gate_text(log))
 
 
 @pytest.mark.parametrize("budget", ["haep=1GiB", "heap=lots", "heap=", "heap=1GiB,heap=2GiB", "on"])
 def test_a_mistyped_budget(watch, launcher, programs, budget):
-    done = watch(*launcher, programs / "gated", 1, BUDGET=budget)
+    done = watch(*launcher, programs.gated, 1, BUDGET=budget)
     assert done.out == "hello\ngoodbye\n"
     assert done.err.count("; the run will fail\n") == 1
     assert_unchecked(done.status, done.err, f'MEMWATCH_BUDGET="{budget}" could not be read')
 
 
 def test_a_cuda_budget_with_cuda_off(watch, programs):
-    done = watch(programs / "gated", 1, BUDGET="cuda=1GiB", CUDA="off")
+    done = watch(programs.gated, 1, BUDGET="cuda=1GiB", CUDA="off")
     assert_unchecked(done.status, done.err, "CUDA was not watched")
 
 
 def test_a_heap_that_was_not_seen(watch, programs, library):
-    done = watch(programs / "gated", 1, BUDGET=ROOMY, env={"LD_PRELOAD": f"libc.so.6:{library}"})
+    done = watch(programs.gated, 1, BUDGET=ROOMY, env={"LD_PRELOAD": f"libc.so.6:{library}"})
     assert_unchecked(done.status, done.err, "the heap of gated was not seen")
 
 
 def test_also_in_a_child_that_the_report_keeps_only_as_totals(watch, programs, library):
-    gated = programs / "gated"
+    gated = programs.gated
     script = f"LD_PRELOAD=libc.so.6:{library} {gated} 1; for n in $(seq 20); do {gated} 1; done"
     done = watch("sh", "-c", script, BUDGET=ROOMY)
     assert_unchecked(done.status, done.err, "the heap of gated was not seen")
@@ -46,12 +41,12 @@ def test_also_in_a_child_that_the_report_keeps_only_as_totals(watch, programs, l
 
 @pytest.mark.parametrize("through", [[], ["env"]])
 def test_a_static_program(watch, memwatch, programs, through):
-    done = watch(memwatch, "run", *through, programs / "gated_static", 1, BUDGET=ROOMY)
+    done = watch(memwatch, "run", *through, programs.gated_static, 1, BUDGET=ROOMY)
     assert_unchecked(done.status, done.err, "gated_static could not be watched")
 
 
 def test_an_unwatched_child_fails_the_gate_if_it_is_the_largest(watch, launcher, programs):
-    script = f"{programs / 'gated_static'} $0; true"
+    script = f"{programs.gated_static} $0; true"
     small = watch(*launcher, "sh", "-c", script, 1, BUDGET=ROOMY)
     assert small.status == 0
     assert "not counted: gated_static" in gate_text(small.err)
@@ -60,39 +55,17 @@ def test_an_unwatched_child_fails_the_gate_if_it_is_the_largest(watch, launcher,
 
 
 @pytest.mark.parametrize("through", [[], ["env"]])
-def test_no_watcher(watch, programs, library, tmp_path, through):
-    (tmp_path / "a/lib").mkdir(parents=True)
-    alone = {"LD_PRELOAD": shutil.copy(library, tmp_path / "a/lib")}
-    done = watch(*through, programs / "gated", 1, BUDGET=ROOMY, env=alone)
+def test_no_watcher(watch, programs, lone_library, through):
+    alone = {"LD_PRELOAD": lone_library}
+    done = watch(*through, programs.gated, 1, BUDGET=ROOMY, env=alone)
     assert done.out == "hello\ngoodbye\n"
     assert_unchecked(done.status, done.err, "the watcher was not found")
-    assert watch(programs / "gated", 1, "exit", 3, BUDGET=ROOMY, env=alone).status == 3
-
-
-def kill_watcher(launched):
-    """Of the run that this test started; its command line has the root's id."""
-    children = Path(f"/proc/{launched}/task/{launched}/children").read_text().split()
-    wanted = [f"memwatch\0watch\0{root}\0".encode() for root in [launched, *children]]
-    # The watcher may still be in its exec, with no command line yet.
-    for _ in range(1000):
-        for folder in Path("/proc").glob("[0-9]*"):
-            try:
-                if (folder / "cmdline").read_bytes() not in wanted:
-                    continue
-                handle = os.pidfd_open(int(folder.name))
-            except OSError:
-                continue
-            signal.pidfd_send_signal(handle, signal.SIGKILL)
-            select.select([handle], [], [])
-            os.close(handle)
-            return
-        time.sleep(0.01)
-    pytest.fail("the run has no watcher")
+    assert watch(programs.gated, 1, "exit", 3, BUDGET=ROOMY, env=alone).status == 3
 
 
 @pytest.mark.parametrize("ending", ["wait", "wait_and_exec"])
 def test_a_killed_watcher(start, launcher, programs, ending):
-    process = start(*launcher, programs / "gated", "1", ending, BUDGET=ROOMY)
-    kill_watcher(process.pid)
+    process = start(*launcher, programs.gated, 1, ending, says="hello", BUDGET=ROOMY)
+    kill_and_wait(process.watcher())
     _, log = process.communicate("\n", timeout=60)
     assert_unchecked(process.returncode, log, "because the watcher")

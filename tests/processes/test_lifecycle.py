@@ -4,37 +4,40 @@ import signal
 import subprocess
 
 import pytest
-from reports import figures_of, summaries, summary
 
-EXITS = {
-    "by_return": 0,
-    "by_exit": 7,
-    "by_posix_exit": 7,
-    "by_c_exit": 7,
-    "by_quick_exit": 7,
-    "by_exit_in_thread": 7,
-    "by_last_thread": 0,
-    "by_exit_in_handler": 7,
-    "by_exit_at_exit": 7,
-    "by_closing_everything": 7,
-    "by_exit_while_threads_allocate": 7,
-}
+from support.reports import figures_of
+from support.runs import environment
+from support.text import summaries, summary
+
+EXITS = [
+    ("by_return", 0),
+    ("by_exit", 7),
+    ("by_posix_exit", 7),
+    ("by_c_exit", 7),
+    ("by_quick_exit", 7),
+    pytest.param("by_exit_in_thread", 7, marks=pytest.mark.concurrent),
+    pytest.param("by_last_thread", 0, marks=pytest.mark.concurrent),
+    ("by_exit_in_handler", 7),
+    ("by_exit_at_exit", 7),
+    ("by_closing_everything", 7),
+    pytest.param("by_exit_while_threads_allocate", 7, marks=pytest.mark.concurrent),
+]
 
 
 @pytest.fixture
-def log_at_exit(library, clean_env, tmp_path):
+def log_at_exit(library, tmp_path):
     """What stdout and stderr hold at the instant when the process is gone."""
 
     def run(*command):
         with open(tmp_path / "log", "w+") as log:
-            env = {**clean_env, "LD_PRELOAD": str(library)}
+            env = environment({"LD_PRELOAD": library})
             subprocess.run(command, env=env, stdout=log, stderr=log, timeout=60, check=False)
             return (tmp_path / "log").read_text()
 
     return run
 
 
-@pytest.mark.parametrize(("scenario", "status"), EXITS.items())
+@pytest.mark.parametrize(("scenario", "status"), EXITS)
 def test_exits(watch, log_at_exit, programs, scenario, status):
     run = watch(programs.lifecycle, scenario)
     assert run.status == status
@@ -74,7 +77,14 @@ def test_fatal_signals(watch, programs, name):
         assert name in summary(run.err)
 
 
-@pytest.mark.parametrize("scenario", ["forked", "cloned", "spawned"])
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        pytest.param("forked", marks=pytest.mark.concurrent),
+        pytest.param("cloned", marks=pytest.mark.concurrent),
+        "spawned",
+    ],
+)
 def test_a_child_keeps_its_own_figures(watch, programs, scenario):
     run = watch(programs.lifecycle, scenario)
     assert (run.status, summaries(run.err)) == (0, 1)
@@ -88,6 +98,7 @@ def test_a_child_keeps_its_own_figures(watch, programs, scenario):
     assert live == [[3_000_000, 50_000, 0], [3_000_000 if scenario == "spawned" else 0, 0, 70_000]]
 
 
+@pytest.mark.concurrent
 def test_a_vfork_childs_exit_is_not_the_parents(watch, programs):
     run = watch(programs.lifecycle, "vforked")
     assert (run.status, summaries(run.err)) == (0, 1)
@@ -102,6 +113,7 @@ def test_exec(watch, programs):
     assert run.report["peak_bytes"]["heap"] < 4_000_000
 
 
+@pytest.mark.concurrent
 def test_forks_while_threads_allocate(watch, programs):
     run = watch(programs.lifecycle, "forks_while_threads_allocate")
     assert (run.status, summaries(run.err)) == (0, 1)

@@ -7,24 +7,28 @@ import sys
 from subprocess import PIPE
 
 import pytest
-from tree_support import MIB, alarms, eventually, flowing, site_of, summary
+
+from support import MIB
+from support.processes import wait_until
+from support.reports import alarms, site_of
+from support.text import flowing, summaries, summary
 
 
-def test_children_in_turn_do_not_add_up_though_the_first_is_killed(watch, programs, valid):
+def test_children_in_turn_do_not_add_up_though_the_first_is_killed(watch, programs):
     for _ in range(10):
-        run = watch(programs / "family", "in_turn", 1024)
-        assert 1024 * MIB <= valid(run.report)["peak_bytes"]["heap"] < 1025 * MIB
+        run = watch(programs.family, "in_turn", 1024)
+        assert 1024 * MIB <= run.report["peak_bytes"]["heap"] < 1025 * MIB
         assert [p["end"]["kind"] for p in run.report["processes"]] == ["exit", "signal", "exit"]
 
 
 def test_children_at_once_add_up(watch, programs):
-    run = watch(programs / "family", "together", 100)
+    run = watch(programs.family, "together", 100)
     assert 200 * MIB <= run.report["peak_bytes"]["heap"] < 201 * MIB
     assert run.report["memory"]["heap"]["large"]["freed_bytes"] == 0
 
 
 def test_inherited_memory_is_counted_once(watch, programs):
-    run = watch(programs / "family", "inherit", 100)
+    run = watch(programs.family, "inherit", 100)
     assert 102 * MIB <= run.report["peak_bytes"]["heap"] < 103 * MIB
     child = run.report["processes"][1]
     assert 100 * MIB <= child["inherited_bytes"] < 101 * MIB
@@ -33,7 +37,7 @@ def test_inherited_memory_is_counted_once(watch, programs):
 
 
 def test_every_way_of_starting_a_child_is_followed(watch, programs):
-    run = watch(programs / "family", "every_start")
+    run = watch(programs.family, "every_start")
     assert run.status == 0, run.err
     assert run.report["process_count"] == 11
     assert run.report["memory"]["heap"]["large"]["allocated_bytes"] == 30 * MIB
@@ -42,7 +46,7 @@ def test_every_way_of_starting_a_child_is_followed(watch, programs):
 
 
 def test_a_failed_exec_changes_nothing(watch, programs):
-    run = watch(programs / "family", "failed_exec", 10)
+    run = watch(programs.family, "failed_exec", 10)
     assert run.status == 0, run.err
     assert 20 * MIB <= run.report["peak_bytes"]["heap"] < 21 * MIB
     assert run.report["unwatched_programs"] == {}
@@ -51,16 +55,16 @@ def test_a_failed_exec_changes_nothing(watch, programs):
 
 @pytest.mark.parametrize("shell", ["bash", "dash"])
 def test_programs_that_never_join_are_listed(watch, programs, shell):
-    script = f"{programs}/static_program; {programs}/static_program; env -i true; /bin/true; :"
+    script = f"{programs.static_program}; {programs.static_program}; env -i true; /bin/true; :"
     run = watch(shell, "-c", script)
     assert run.report["unwatched_programs"] == {"static_program": 2, "true": 1}
     assert "not watched: static_program (2 times), true" in flowing(run.err)
 
 
-def test_two_thousand_processes_fold_into_a_few_rows(watch, valid):
+def test_two_thousand_processes_fold_into_a_few_rows(watch):
     run = watch("sh", "-c", "i=0; while [ $i -lt 1000 ]; do /bin/true; /bin/echo; i=$((i+1)); done")
-    assert len(summary(run.err)) <= 40
-    assert valid(run.report)["process_count"] == 2001
+    assert len(summary(run.err).splitlines()) <= 40
+    assert run.report["process_count"] == 2001
     assert len(run.report["processes"]) <= 40
     assert run.report["unwatched_programs"] == {}
     assert "1,000 x true" in run.err
@@ -72,7 +76,7 @@ def test_a_parallel_build(watch, tmp_path):
     (tmp_path / "Makefile").write_text("all: $(patsubst %.c,%.o,$(wildcard *.c))\n")
     run = watch("make", "-s", "-j3", "CC=gcc")
     assert run.status == 0 and run.err.startswith("memwatch: summary of")
-    assert len(summary(run.err)) <= 40
+    assert len(summary(run.err).splitlines()) <= 40
     assert sum(process["name"] == "cc1" for process in run.report["processes"]) == 6
 
 
@@ -92,47 +96,52 @@ def test_python_multiprocessing(watch, tmp_path, method):
     )
     run = watch(sys.executable, "pool.py")
     assert run.status == 0 and run.err.startswith("memwatch: summary of")
-    assert len(summary(run.err)) <= 40
+    assert len(summary(run.err).splitlines()) <= 40
     assert 120 * MIB <= run.report["peak_bytes"]["heap"] < 140 * MIB
 
 
 def test_a_childs_stderr_stays_clean(watch, programs, tmp_path):
-    run = watch("sh", "-c", f"({programs}/family in_turn 2 2> child.err); :")
+    run = watch("sh", "-c", f"({programs.family} in_turn 2 2> child.err); :")
     assert (tmp_path / "child.err").read_text() == ""
     assert "killed by SIGKILL" in run.err
 
 
+@pytest.mark.concurrent
 def test_a_daemon_does_not_hold_the_pipe_and_stays_in_the_file(watch, programs, tmp_path):
     path = tmp_path / "daemon.json"
-    run = watch(programs / "family", "start_daemon", JSON=path, timeout=20)
+    run = watch(programs.family, "start_daemon", JSON=path, timeout=20)
     assert "(1 still running)" in run.err
     assert json.loads(path.read_text())["processes"][1]["end"]["kind"] == "running"
     (tmp_path / "stop").touch()
-    eventually(lambda: json.loads(path.read_text())["processes"][1]["end"]["kind"] == "exit")
+    assert wait_until(lambda: json.loads(path.read_text())["processes"][1]["end"]["kind"] == "exit")
     daemon = json.loads(path.read_text())["processes"][1]
     assert site_of(daemon["sites"], "in_child")["live_bytes"] == 5 * MIB
 
 
 @pytest.mark.parametrize("scenario", ["exit_beside_thread", "exit_before_timer"])
+@pytest.mark.concurrent
 def test_nothing_runs_on_while_the_summary_is_written(watch, programs, tmp_path, scenario):
     # The watcher cannot open its log, and the root must wait, until this has a reader.
     os.mkfifo(tmp_path / "log")
     with subprocess.Popen(["sh", "-c", "sleep 0.5; cat log"], cwd=tmp_path, stdout=PIPE) as reader:
-        run = watch(programs / "family", scenario, LOG="log")
+        run = watch(programs.family, scenario, LOG="log")
         assert run.status == 0
         assert b"exit 0" in reader.stdout.read()
 
 
 def test_a_child_that_is_still_loading_starts_no_run_of_its_own(watch, programs):
     for _ in range(20):
-        assert summary(watch(programs / "family", "spawn_and_leave").err)
+        assert summary(watch(programs.family, "spawn_and_leave").err)
 
 
+@pytest.mark.concurrent
 def test_a_daemon_whose_parent_leaves_at_once_is_kept(watch, programs, tmp_path):
     for index in range(10):
         path = tmp_path / f"daemon{index}.json"
-        watch(programs / "family", "become_daemon", 30, JSON=path)
-        eventually(lambda path=path: json.loads(path.read_text())["peak_bytes"]["heap"] >= 30 * MIB)
+        watch(programs.family, "become_daemon", 30, JSON=path)
+        assert wait_until(
+            lambda path=path: json.loads(path.read_text())["peak_bytes"]["heap"] >= 30 * MIB
+        )
 
 
 def test_a_service_in_the_background_does_not_hold_the_pipe(unwatched, library, tmp_path):
@@ -167,13 +176,13 @@ def test_a_relative_preload_reaches_children_in_other_folders(watch, library, tm
     (tmp_path / "built").symlink_to(library.parent)
     env = {"LD_PRELOAD": "libm.so.6:built/libmemwatch.so"}
     run = watch(shell, "-c", "cd /; /bin/true; :", env=env)
-    assert summary(run.err) == run.err.splitlines()
+    assert summary(run.err) == run.err
     assert run.report["process_count"] == 2 and run.report["unwatched_programs"] == {}
 
 
 def test_each_gives_one_summary_for_each_process(watch, programs):
-    run = watch(programs / "family", "every_start", SUMMARY="each")
-    assert run.err.count("memwatch: summary of") == 11
+    run = watch(programs.family, "every_start", SUMMARY="each")
+    assert summaries(run.err) == 11
     assert run.err.count('summary of "family allocate 3"') == 10
     assert run.err.count('summary of "family every_start"') == 1
 
@@ -182,11 +191,11 @@ def test_a_script_of_separate_runs_is_quiet_below_min_peak(unwatched, library, p
     script = (
         f"export LD_PRELOAD={library} MEMWATCH_MIN_PEAK=10MiB; i=0\n"
         "while [ $i -lt 200 ]; do /bin/echo $i; i=$((i+1)); done\n"
-        f"{programs}/family allocate 11; :"
+        f"{programs.family} allocate 11; :"
     )
     run = unwatched("sh", "-c", script)
     assert run.out.split() == [str(index) for index in range(200)]
-    assert summary(run.err) == run.err.splitlines() and "family allocate 11" in run.err
+    assert summary(run.err) == run.err and "family allocate 11" in run.err
 
 
 def test_routine_signals_are_no_alarm(watch):

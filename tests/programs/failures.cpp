@@ -18,7 +18,7 @@ namespace {
 // The tests set a limit of a few times this.
 constexpr std::size_t kChunk = 16 * kMiB;
 
-OPAQUE void empty_tensor() {
+SCENARIO(empty_tensor) {
   void* block = &block;
   errno = EDOM;
   const int error = posix_memalign(&block, 64, keep(kImpossible));  // line: empty_tensor
@@ -26,26 +26,26 @@ OPAQUE void empty_tensor() {
   std::exit(1);
 }
 
-OPAQUE void bad_alignment() {
+SCENARIO(bad_alignment) {
   void* block = nullptr;
   std::printf("result %d\n", posix_memalign(&block, keep(24), 100));
 }
 
-OPAQUE void overflowed_int() {
+SCENARIO(overflowed_int) {
   const auto bytes = static_cast<int>(keep(50'000U) * 50'000U);
   EXPECT(keep(malloc(bytes)) == nullptr);  // line: overflowed_int
 }
 
-OPAQUE void overflowed_count() {
+SCENARIO(overflowed_count) {
   const auto elements = static_cast<int>(keep(50'000U) * 50'000U);
   EXPECT(keep(malloc(elements * sizeof(float))) == nullptr);
 }
 
-OPAQUE void overflowed_calloc() { EXPECT(!keep(calloc(keep(1UL << 40), 1UL << 40))); }
-OPAQUE void overflowed_reallocarray() {
+SCENARIO(overflowed_calloc) { EXPECT(!keep(calloc(keep(1UL << 40), 1UL << 40))); }
+SCENARIO(overflowed_reallocarray) {
   EXPECT(!keep(reallocarray(nullptr, keep(1UL << 40), 1UL << 40)));
 }
-OPAQUE void ask_for() { EXPECT(!keep(malloc(number_argument()))); }
+SCENARIO(ask_for) { EXPECT(!keep(malloc(number_argument()))); }
 
 void show(const char* call, auto allocate) {
   errno = EDOM;
@@ -58,7 +58,7 @@ void show(const char* call, auto allocate) {
   }
 }
 
-void every_call() {
+SCENARIO(every_call) {
   constexpr std::align_val_t kAlign{128};
   const std::size_t n = number_argument();
   show("malloc", [=] { return malloc(n); });
@@ -78,7 +78,7 @@ void every_call() {
   show("new[] aligned nothrow", [=] { return operator new[](n, kAlign, std::nothrow); });
 }
 
-void odd_alignments() {
+SCENARIO(odd_alignments) {
   for (const std::size_t alignment : {0UL, 1UL, 24UL, 1UL << 62, ~0UL}) {
     show("aligned_alloc", [=] { return aligned_alloc(alignment, 96); });
     show("memalign", [=] { return memalign(alignment, 96); });
@@ -89,7 +89,7 @@ void odd_alignments() {
 
 int handler_calls = 0;
 
-void handler_gives_up() {
+SCENARIO(handler_gives_up) {
   std::set_new_handler([] {
     if (++handler_calls == 3) std::set_new_handler(nullptr);
   });
@@ -97,7 +97,7 @@ void handler_gives_up() {
   std::printf("%d calls\n", handler_calls);
 }
 
-void handler_throws() {
+SCENARIO(handler_throws) {
   struct Own : std::bad_alloc {
     [[nodiscard]] const char* what() const noexcept override { return "the handler's own"; }
   };
@@ -124,14 +124,14 @@ void drop_cache() {
 
 OPAQUE void* workspace(std::size_t bytes) { return keep(malloc(bytes)); }  // line: workspace
 
-void innocent_call() {
+SCENARIO(innocent_call) {
   fill_cache();
   EXPECT(workspace(4 * kChunk) == nullptr);
   drop_cache();
   std::exit(1);
 }
 
-void retry() {
+SCENARIO(retry) {
   fill_cache();
   EXPECT(workspace(4 * kChunk) == nullptr);
   drop_cache();
@@ -139,12 +139,12 @@ void retry() {
   std::exit(static_cast<int>(number_argument()));
 }
 
-void retry_smaller() {
+SCENARIO(retry_smaller) {
   std::size_t bytes = 1024 * kChunk;
   while (workspace(bytes) == nullptr) bytes /= 2;
 }
 
-OPAQUE void handler_frees() {
+SCENARIO(handler_frees) {
   // Not from malloc, since jemalloc would keep it.
   constexpr std::size_t kBallast = 12 * kChunk;
   static void* ballast = mmap(nullptr, kBallast, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -156,13 +156,13 @@ OPAQUE void handler_frees() {
   std::printf("%d calls\n", handler_calls);
 }
 
-OPAQUE void error_message_is_no_retry() {
+SCENARIO(error_message_is_no_retry) {
   EXPECT(keep(malloc(keep(kImpossible))) == nullptr);
   free(keep(malloc(200)));
   std::exit(1);
 }
 
-void other_thread_is_no_retry() {
+SCENARIO(other_thread_is_no_retry) {
   fill_cache();
   EXPECT(workspace(4 * kChunk) == nullptr);
   drop_cache();
@@ -170,7 +170,7 @@ void other_thread_is_no_retry() {
   std::exit(1);
 }
 
-void million() {
+SCENARIO(million) {
   for (int round = 0; round < 1'000'000; ++round) EXPECT(workspace(kImpossible) == nullptr);
 }
 
@@ -180,16 +180,16 @@ OPAQUE void probe_3() { EXPECT(!keep(malloc(kImpossible + 3))); }
 OPAQUE void probe_4() { EXPECT(!keep(malloc(kImpossible + 4))); }
 OPAQUE void probe_5() { EXPECT(!keep(malloc(kImpossible + 5))); }
 
-void five_probes() {
+SCENARIO(five_probes) {
   for (const auto probe : {probe_1, probe_2, probe_3, probe_4, probe_5}) probe();
 }
 
-void probes_then_death() {
+SCENARIO(probes_then_death) {
   five_probes();
   innocent_call();
 }
 
-void threads_at_once() {
+SCENARIO(threads_at_once) {
   constexpr int kThreads = 16;
   std::barrier start(kThreads);
   std::array<std::jthread, kThreads> threads;
@@ -201,9 +201,9 @@ void threads_at_once() {
   }
 }
 
-void uncaught() { keep(operator new(keep(kImpossible))); }
+SCENARIO(uncaught) { keep(operator new(keep(kImpossible))); }
 
-OPAQUE void tiny_blocks() {
+SCENARIO(tiny_blocks) {
   std::size_t count = 0;
   while (keep(malloc(number_argument())) != nullptr) ++count;  // line: tiny_blocks
   // Nothing is left, so nothing here may allocate.
@@ -213,7 +213,7 @@ OPAQUE void tiny_blocks() {
 }
 
 // Alternate protections keep the kernel from merging them.
-void too_many_mappings() {
+SCENARIO(too_many_mappings) {
   int protection = PROT_NONE;
   while (mmap(nullptr, 4096, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED) {
     protection ^= PROT_READ;
@@ -225,30 +225,4 @@ void too_many_mappings() {
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  return run_scenario(count, arguments,
-                      {SCENARIO(empty_tensor),
-                       SCENARIO(bad_alignment),
-                       SCENARIO(overflowed_int),
-                       SCENARIO(overflowed_count),
-                       SCENARIO(overflowed_calloc),
-                       SCENARIO(overflowed_reallocarray),
-                       SCENARIO(ask_for),
-                       SCENARIO(every_call),
-                       SCENARIO(odd_alignments),
-                       SCENARIO(handler_gives_up),
-                       SCENARIO(handler_throws),
-                       SCENARIO(innocent_call),
-                       SCENARIO(retry),
-                       SCENARIO(retry_smaller),
-                       SCENARIO(handler_frees),
-                       SCENARIO(error_message_is_no_retry),
-                       SCENARIO(other_thread_is_no_retry),
-                       SCENARIO(million),
-                       SCENARIO(five_probes),
-                       SCENARIO(probes_then_death),
-                       SCENARIO(threads_at_once),
-                       SCENARIO(uncaught),
-                       SCENARIO(tiny_blocks),
-                       SCENARIO(too_many_mappings)});
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

@@ -17,8 +17,8 @@ namespace {
 
 constexpr const char* kSelf = "/proc/self/exe";
 
-[[gnu::noipa]] void* in_parent(std::size_t bytes) { return kept(std::malloc(bytes)); }
-[[gnu::noipa]] void* in_child(std::size_t bytes) { return kept(std::malloc(bytes)); }
+OPAQUE void* in_parent(std::size_t bytes) { return keep(std::malloc(bytes)); }
+OPAQUE void* in_child(std::size_t bytes) { return keep(std::malloc(bytes)); }
 
 pid_t forked(const std::function<void()>& work) {
   const pid_t child = fork();
@@ -29,12 +29,12 @@ pid_t forked(const std::function<void()>& work) {
 
 void expect_exit(pid_t child) {
   int status = -1;
-  require(waitpid(child, &status, 0) == child && status == 0, "the child exits 0");
+  EXPECT(waitpid(child, &status, 0) == child && status == 0);
 }
 
-void allocate(std::size_t mebibytes) { in_child(mebibytes * kMiB); }
+SCENARIO(allocate, std::size_t mebibytes) { in_child(mebibytes * kMiB); }
 
-void in_turn(std::size_t mebibytes) {
+SCENARIO(in_turn, std::size_t mebibytes) {
   waitpid(forked([&] {
             allocate(mebibytes);
             raise(SIGKILL);
@@ -43,14 +43,14 @@ void in_turn(std::size_t mebibytes) {
   expect_exit(forked([&] { allocate(mebibytes); }));
 }
 
-void together(std::size_t mebibytes) {
+SCENARIO(together, std::size_t mebibytes) {
   expect_exit(forked([&] {
     allocate(mebibytes);
     expect_exit(forked([&] { allocate(mebibytes); }));
   }));
 }
 
-void inherit(std::size_t mebibytes) {
+SCENARIO(inherit, std::size_t mebibytes) {
   void* block = in_parent(mebibytes * kMiB);
   expect_exit(forked([&] {
     std::free(block);
@@ -59,7 +59,7 @@ void inherit(std::size_t mebibytes) {
 }
 
 // Ten children of 3 MiB, one after another.
-void every_start(std::size_t /*unused*/) {
+SCENARIO(every_start) {
   const std::array<const char*, 4> words = {"family", "allocate", "3", nullptr};
   auto* const* list = const_cast<char* const*>(words.data());
   expect_exit(forked([&] { execv(kSelf, list); }));
@@ -76,21 +76,20 @@ void every_start(std::size_t /*unused*/) {
     _exit(1);
   }
   expect_exit(child);
-  require(posix_spawn(&child, kSelf, nullptr, nullptr, list, environ) == 0, "posix_spawn");
+  EXPECT(posix_spawn(&child, kSelf, nullptr, nullptr, list, environ) == 0);
   expect_exit(child);
-  require(posix_spawnp(nullptr, kSelf, nullptr, nullptr, list, environ) == 0, "posix_spawnp");
-  require(wait(nullptr) > 0, "wait");
+  EXPECT(posix_spawnp(nullptr, kSelf, nullptr, nullptr, list, environ) == 0);
+  EXPECT(wait(nullptr) > 0);
 }
 
-void failed_exec(std::size_t mebibytes) {
+SCENARIO(failed_exec, std::size_t mebibytes) {
   in_parent(mebibytes * kMiB);
-  require(execl("/nonexistent", "nothing", nullptr) == -1 && errno == ENOENT,
-          "exec fails with ENOENT");
+  EXPECT(execl("/nonexistent", "nothing", nullptr) == -1 && errno == ENOENT);
   expect_exit(forked([&] { allocate(mebibytes); }));
 }
 
 // Five children that SIGKILL ends.
-void every_wait(std::size_t /*unused*/) {
+SCENARIO(every_wait) {
   const auto victim = [] {
     return forked([] {
       if (malloc(2 << 20) != nullptr) raise(SIGKILL);
@@ -98,9 +97,8 @@ void every_wait(std::size_t /*unused*/) {
   };
   int status = 0;
   const auto check = [&](pid_t child, pid_t collected) {
-    require(
-        child == collected && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && errno == EDOM,
-        "wait sees the kill");
+    EXPECT(child == collected && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL &&
+           errno == EDOM);
     status = 0;
   };
   errno = EDOM;
@@ -115,12 +113,12 @@ void every_wait(std::size_t /*unused*/) {
   check(child, wait4(child, &status, 0, &usage));
   siginfo_t info{};
   child = victim();
-  require(waitid(P_PID, child, &info, WEXITED) == 0 && info.si_status == SIGKILL, "waitid");
-  require(wait(nullptr) == -1 && errno == ECHILD, "no other child is visible");
+  EXPECT(waitid(P_PID, child, &info, WEXITED) == 0 && info.si_status == SIGKILL);
+  EXPECT(wait(nullptr) == -1 && errno == ECHILD);
 }
 
 // The thread would end the process if it were still running 50 ms after the last destructor.
-void exit_beside_thread(std::size_t /*unused*/) {
+SCENARIO(exit_beside_thread) {
   static std::atomic<bool> destroyed{false};
   std::thread([] {
     sigset_t all;
@@ -133,22 +131,21 @@ void exit_beside_thread(std::size_t /*unused*/) {
   std::atexit([] { destroyed = true; });
 }
 
-void exit_before_timer(std::size_t /*unused*/) { ualarm(50'000, 0); }
+SCENARIO(exit_before_timer) { ualarm(50'000, 0); }
 
-void spawn_and_leave(std::size_t /*unused*/) {
+SCENARIO(spawn_and_leave) {
   const std::array<const char*, 4> words = {"family", "allocate", "3", nullptr};
-  require(posix_spawn(nullptr, kSelf, nullptr, nullptr, const_cast<char* const*>(words.data()),
-                      environ) == 0,
-          "posix_spawn");
+  EXPECT(posix_spawn(nullptr, kSelf, nullptr, nullptr, const_cast<char* const*>(words.data()),
+                     environ) == 0);
 }
 
-void become_daemon(std::size_t mebibytes) {
-  require(daemon(1, 0) == 0, "daemon");
+SCENARIO(become_daemon, std::size_t mebibytes) {
+  EXPECT(daemon(1, 0) == 0);
   allocate(mebibytes);
 }
 
 // Prints how many SIGINTs arrive.
-void count_interrupts(std::size_t /*unused*/) {
+SCENARIO(count_interrupts) {
   static std::atomic<int> count{0};
   signal(SIGINT, [](int /*number*/) { ++count; });
   kill(0, SIGINT);
@@ -157,9 +154,9 @@ void count_interrupts(std::size_t /*unused*/) {
 }
 
 // The daemon lives until the file "stop" exists.
-void start_daemon(std::size_t /*unused*/) {
+SCENARIO(start_daemon) {
   std::array<int, 2> ready{};
-  require(pipe(ready.data()) == 0, "pipe");
+  EXPECT(pipe(ready.data()) == 0);
   forked([&] {
     setsid();
     for (const int descriptor : {0, 1, 2, ready[1]}) close(descriptor);
@@ -168,24 +165,9 @@ void start_daemon(std::size_t /*unused*/) {
   });
   close(ready[1]);
   char nothing = 0;
-  require(read(ready[0], &nothing, 1) == 0, "the daemon has let go");
+  EXPECT(read(ready[0], &nothing, 1) == 0);
 }
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  return run_scenario(count, arguments,
-                      {{"allocate", allocate},
-                       {"in_turn", in_turn},
-                       {"together", together},
-                       {"inherit", inherit},
-                       {"every_start", every_start},
-                       {"failed_exec", failed_exec},
-                       {"every_wait", every_wait},
-                       {"exit_before_timer", exit_before_timer},
-                       {"spawn_and_leave", spawn_and_leave},
-                       {"become_daemon", become_daemon},
-                       {"count_interrupts", count_interrupts},
-                       {"exit_beside_thread", exit_beside_thread},
-                       {"start_daemon", start_daemon}});
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

@@ -119,8 +119,8 @@ void use_forms(std::size_t forms) {
   for (std::size_t thread = 1; thread < count; ++thread) threads.emplace_back(work, thread);
   work(0);
 }
-void every_form() { use_forms(kForms.size()); }
-void every_form_but_pvalloc() { use_forms(kForms.size() - 1); }
+SCENARIO(every_form) { use_forms(kForms.size()); }
+SCENARIO(every_form_but_pvalloc) { use_forms(kForms.size() - 1); }
 
 OPAQUE void* before_peak(std::size_t n) { return keep(malloc(n)); }
 OPAQUE void* across_peak(std::size_t n) { return keep(malloc(n)); }
@@ -128,7 +128,7 @@ OPAQUE void* at_peak(std::size_t n) { return keep(malloc(n)); }
 OPAQUE void* after_peak(std::size_t n) { return keep(malloc(n)); }
 
 // Sizes are in units of the argument.
-void phases() {
+SCENARIO(phases) {
   const std::size_t unit = number_argument();
   free(before_peak(50 * unit));
   void* early = across_peak(10 * unit);
@@ -142,7 +142,7 @@ void phases() {
 
 OPAQUE void* resized(void* block, std::size_t n) { return keep(realloc(block, n)); }
 
-void resizing() {
+SCENARIO(resizing) {
   void* block = std::memcpy(by_malloc(100), "kept", 5);
   for (const std::size_t bytes : {200, 5000, 3'000'000, 50, 51}) block = resized(block, bytes);
   EXPECT(resized(block, kImpossible) == nullptr);
@@ -150,7 +150,7 @@ void resizing() {
   release_by_realloc(block);
 }
 
-void zero_bytes() {
+SCENARIO(zero_bytes) {
   free(by_malloc(0));
   free(by_calloc(0));
   operator delete(by_new(0));
@@ -159,7 +159,7 @@ void zero_bytes() {
 }
 
 // Each thread's counts must outlive it.
-void short_threads() {
+SCENARIO(short_threads) {
   for (std::size_t round = 0; round < number_argument(); ++round) {
     void* block = nullptr;
     std::jthread([&] { block = by_malloc(1000); }).join();
@@ -167,13 +167,8 @@ void short_threads() {
   }
 }
 
-void one_block() { free(by_malloc(number_argument())); }
+SCENARIO(one_block) { free(by_malloc(number_argument())); }
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  return run_scenario(
-      count, arguments,
-      {SCENARIO(every_form), SCENARIO(every_form_but_pvalloc), SCENARIO(phases), SCENARIO(resizing),
-       SCENARIO(zero_bytes), SCENARIO(short_threads), SCENARIO(one_block)});
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

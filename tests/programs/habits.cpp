@@ -30,7 +30,7 @@ void expect_child_to_succeed() {
   EXPECT(wait(&status) > 0 && status == 0);
 }
 
-void holds_the_loaders_lock() {
+SCENARIO(holds_the_loaders_lock) {
   dl_iterate_phdr(
       [](dl_phdr_info* /*info*/, std::size_t /*size*/, void* /*argument*/) {
         std::jthread([] {
@@ -45,14 +45,14 @@ void holds_the_loaders_lock() {
 }
 
 // By its bare name, which only this program's RUNPATH can find.
-void trades_with_a_deep_bound_plugin() {
+SCENARIO(trades_with_a_deep_bound_plugin) {
   void* plugin = dlopen("callback.so", RTLD_NOW | RTLD_DEEPBIND);
   EXPECT(plugin != nullptr);
   auto* trade = reinterpret_cast<void* (*)(void*)>(dlsym(plugin, "trade"));
   for (int round = 0; round < 100; ++round) free(keep(realloc(trade(allocate()), 200)));
 }
 
-void loads_cuda_by_hand() {
+SCENARIO(loads_cuda_by_hand) {
   void* plugin = dlopen("cuda_loader_user.so", RTLD_NOW);
   EXPECT(plugin != nullptr);
   for (const char* name : {"through_table", "through_variable"}) {
@@ -61,7 +61,7 @@ void loads_cuda_by_hand() {
   std::printf("%d\n", (*static_cast<int (**)(unsigned)>(dlsym(plugin, "cuInit")))(3));
 }
 
-void calls_from_generated_code() {
+SCENARIO(calls_from_generated_code) {
   // push %rbp; mov $0x12345, %ebp; call *%rdi; pop %rbp; ret
   constexpr auto kCode =
       std::to_array<unsigned char>({0x55, 0xbd, 0x45, 0x23, 0x01, 0x00, 0xff, 0xd7, 0x5d, 0xc3});
@@ -73,7 +73,7 @@ void calls_from_generated_code() {
   }
 }
 
-void waits_for_its_own_signal() {
+SCENARIO(waits_for_its_own_signal) {
   sigset_t wanted;
   sigemptyset(&wanted);
   sigaddset(&wanted, SIGUSR1);
@@ -87,7 +87,7 @@ void waits_for_its_own_signal() {
 }
 
 // Then runs again under the library in `argument`, as init systems and test runners do.
-void adopts_orphans() {
+SCENARIO(adopts_orphans) {
   if (*argument == '\0') {
     waits_for_its_own_signal();
     EXPECT(wait(nullptr) < 0 && errno == ECHILD);
@@ -97,7 +97,7 @@ void adopts_orphans() {
   execl("/proc/self/exe", "habits", "adopts_orphans", nullptr);
 }
 
-void reads_the_auxiliary_vector() {
+SCENARIO(reads_the_auxiliary_vector) {
   for (char** entry : {environ, first_environment}) {
     while (*entry != nullptr) ++entry;
     int found = 0;
@@ -110,23 +110,23 @@ void reads_the_auxiliary_vector() {
 }
 
 // As Go does.
-void passes_on_the_first_environment() {
+SCENARIO(passes_on_the_first_environment) {
   if (fork() == 0) execle("/bin/echo", "echo", "child", nullptr, first_environment);
   expect_child_to_succeed();
 }
 
-void searches_a_long_path() {
+SCENARIO(searches_a_long_path) {
   for (int round = 0; round < 20'000; ++round) execl("/nonexistent/tool", "tool", nullptr);
 }
 
-void forks_with_no_descriptors_left() {
+SCENARIO(forks_with_no_descriptors_left) {
   const rlimit few{3, 3};
   EXPECT(setrlimit(RLIMIT_NOFILE, &few) == 0);
   if (fork() == 0) _exit(allocate() == nullptr ? 1 : 0);
   expect_child_to_succeed();
 }
 
-void kills_a_fork_at_once() {
+SCENARIO(kills_a_fork_at_once) {
   const pid_t child = fork();
   if (child == 0) raise(SIGSTOP);
   EXPECT(waitpid(child, nullptr, WUNTRACED) == child && kill(child, SIGKILL) == 0);
@@ -134,7 +134,7 @@ void kills_a_fork_at_once() {
 }
 
 // Leaves no room in stderr, a pipe. The argument says whether that then stays non-blocking.
-void fills_its_stderr() {
+SCENARIO(fills_its_stderr) {
   fcntl(STDERR_FILENO, F_SETFL, O_NONBLOCK);
   const std::string filler(4096, '\n');
   while (write(STDERR_FILENO, filler.data(), filler.size()) > 0) {
@@ -147,12 +147,5 @@ void fills_its_stderr() {
 
 int main(int count, char** arguments) {
   first_environment = arguments + count + 1;
-  return run_scenario(
-      count, arguments,
-      {SCENARIO(holds_the_loaders_lock), SCENARIO(trades_with_a_deep_bound_plugin),
-       SCENARIO(loads_cuda_by_hand), SCENARIO(calls_from_generated_code),
-       SCENARIO(waits_for_its_own_signal), SCENARIO(adopts_orphans),
-       SCENARIO(reads_the_auxiliary_vector), SCENARIO(passes_on_the_first_environment),
-       SCENARIO(searches_a_long_path), SCENARIO(forks_with_no_descriptors_left),
-       SCENARIO(kills_a_fork_at_once), SCENARIO(fills_its_stderr)});
+  return run_scenario(count, arguments);
 }

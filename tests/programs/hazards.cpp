@@ -23,7 +23,7 @@ namespace {
 
 OPAQUE void* allocate(std::size_t bytes) { return keep(malloc(bytes)); }
 
-void allocate_and_fail() {
+SCENARIO(allocate_and_fail) {
   for (int round = 0; round < 1000; ++round) free(allocate(100));
   EXPECT(allocate(kImpossible) == nullptr);
 }
@@ -36,12 +36,12 @@ void allocate_early(int /*count*/, char** arguments, char** /*environment*/) {
 }
 [[gnu::used, gnu::section(".preinit_array")]] constexpr auto kEarly = allocate_early;
 
-void before_constructors() {
+SCENARIO(before_constructors) {
   EXPECT(early_block != nullptr);
   free(keep(realloc(early_block, 100'000)));
 }
 
-void errno_survives() {
+SCENARIO(errno_survives) {
   const auto work = [] {
     for (std::size_t bytes = 1; bytes < 64 * kMiB; bytes += bytes / 8 + 1) {
       errno = EDOM;
@@ -54,13 +54,13 @@ void errno_survives() {
   std::jthread(work).join();
 }
 
-void usable_sizes() {
+SCENARIO(usable_sizes) {
   for (const std::size_t bytes : {1, 24, 25, 1000, 4096}) {
     std::printf("%zu\n", malloc_usable_size(allocate(bytes)));
   }
 }
 
-void smallest_stack() {
+SCENARIO(smallest_stack) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   EXPECT(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN) == 0);
@@ -75,7 +75,7 @@ void smallest_stack() {
 
 // The destructor sets its key again, so it runs in every round, the last included.
 pthread_key_t key;
-void late_destructor() {
+SCENARIO(late_destructor) {
   pthread_key_create(&key, [](void* block) {
     free(block);
     pthread_setspecific(key, allocate(1000));
@@ -91,7 +91,7 @@ OPAQUE void in_handler(int /*signal*/) {
   free(keep(malloc(500)));
   ++interruptions;
 }
-void handler_allocates() {
+SCENARIO(handler_allocates) {
   in_handler(0);
   free(allocate(100));
   std::signal(SIGALRM, in_handler);
@@ -103,7 +103,7 @@ void handler_allocates() {
 }
 
 // Every low descriptor, stderr's included, now belongs to a data file.
-void reuses_descriptors() {
+SCENARIO(reuses_descriptors) {
   close_every_descriptor();
   EXPECT(open(argument, O_WRONLY | O_CREAT | O_APPEND, 0600) == 0);
   for (int number = 1; number < 1024 && dup(0) == number;) ++number;
@@ -111,7 +111,7 @@ void reuses_descriptors() {
   EXPECT(write(0, "data\n", 5) == 5);
 }
 
-void shows_its_state() {
+SCENARIO(shows_its_state) {
   allocate_and_fail();
   std::printf("first free descriptor %d\n", dup(0));
   std::ifstream status("/proc/self/status");
@@ -122,14 +122,14 @@ void shows_its_state() {
   }
 }
 
-void shows_its_size() {
+SCENARIO(shows_its_size) {
   std::size_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages;
   std::printf("%zu\n", pages * 4096);
 }
 
 // Allows only what malloc and exit themselves use; anything else fails with EPERM.
-void sandboxed() {
+SCENARIO(sandboxed) {
   std::array<sock_filter, 16> filter{};
   unsigned short size = 0;
   filter[size++] = BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr));
@@ -146,7 +146,7 @@ void sandboxed() {
 
 // glibc's own entry points, which no preload sees.
 extern "C" void* __libc_malloc(std::size_t);
-void unknown_pointers() {
+SCENARIO(unknown_pointers) {
   free(keep(__libc_malloc(100)));
   free(keep(__libc_malloc(10 * kMiB)));
   free(keep(realloc(__libc_malloc(100), 200)));
@@ -154,11 +154,4 @@ void unknown_pointers() {
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  return run_scenario(
-      count, arguments,
-      {SCENARIO(allocate_and_fail), SCENARIO(before_constructors), SCENARIO(errno_survives),
-       SCENARIO(usable_sizes), SCENARIO(smallest_stack), SCENARIO(late_destructor),
-       SCENARIO(handler_allocates), SCENARIO(reuses_descriptors), SCENARIO(shows_its_state),
-       SCENARIO(shows_its_size), SCENARIO(sandboxed), SCENARIO(unknown_pointers)});
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

@@ -15,14 +15,14 @@
 namespace {
 
 void* touched(void* block, std::size_t bytes) {
-  require(block != nullptr, "malloc");
-  return kept(std::memset(block, 1, bytes));
+  EXPECT(block != nullptr);
+  return keep(std::memset(block, 1, bytes));
 }
 
-[[gnu::noipa]] void* leak_small() { return touched(std::malloc(16 * kKiB), 16 * kKiB); }
-[[gnu::noipa]] void* leak_large() { return touched(std::malloc(2 * kMiB), 2 * kMiB); }
-[[gnu::noipa]] void* reserve_untouched(std::size_t bytes) { return kept(std::malloc(bytes)); }
-[[gnu::noipa]] void* load_dataset(std::size_t bytes) { return touched(std::malloc(bytes), bytes); }
+OPAQUE void* leak_small() { return touched(std::malloc(16 * kKiB), 16 * kKiB); }
+OPAQUE void* leak_large() { return touched(std::malloc(2 * kMiB), 2 * kMiB); }
+OPAQUE void* reserve_untouched(std::size_t bytes) { return keep(std::malloc(bytes)); }
+OPAQUE void* load_dataset(std::size_t bytes) { return touched(std::malloc(bytes), bytes); }
 
 void leak_at_pace(std::size_t mebibytes, unsigned microseconds_per_mebibyte) {
   for (std::size_t done = 0; done < mebibytes; ++done) {
@@ -31,35 +31,35 @@ void leak_at_pace(std::size_t mebibytes, unsigned microseconds_per_mebibyte) {
   }
 }
 
-void leak(std::size_t mebibytes) { leak_at_pace(mebibytes, 15'000); }
-void leak_fast(std::size_t mebibytes) { leak_at_pace(mebibytes, 0); }
+SCENARIO(leak, std::size_t mebibytes) { leak_at_pace(mebibytes, 15'000); }
+SCENARIO(leak_fast, std::size_t mebibytes) { leak_at_pace(mebibytes, 0); }
 
-void leak_beside_untouched(std::size_t mebibytes) {
-  require(reserve_untouched(300 * kMiB) != nullptr, "reserve");
+SCENARIO(leak_beside_untouched, std::size_t mebibytes) {
+  EXPECT(reserve_untouched(300 * kMiB) != nullptr);
   for (std::size_t done = 0; done < mebibytes; done += 2) {
     leak_large();
     usleep(30'000);
   }
 }
 
-void leak_beside_untouched_pieces(std::size_t kibibytes_each) {
+SCENARIO(leak_beside_untouched_pieces, std::size_t kibibytes_each) {
   for (std::size_t done = 0; done < 200 * kMiB; done += kibibytes_each * kKiB)
     reserve_untouched(kibibytes_each * kKiB);
   leak(50);
 }
 
-void leak_beside_untouched_then_die(std::size_t mebibytes) {
+SCENARIO(leak_beside_untouched_then_die, std::size_t mebibytes) {
   leak_beside_untouched(mebibytes);
   raise(SIGKILL);
 }
 
-void die(std::size_t mebibytes) {
+SCENARIO(die, std::size_t mebibytes) {
   load_dataset(mebibytes * kMiB);
   raise(SIGKILL);
 }
 
 // Says when it is ready, and ends with its standard input.
-void hold(std::size_t mebibytes) {
+SCENARIO(hold, std::size_t mebibytes) {
   load_dataset(mebibytes * kMiB);
   std::puts("ready");
   std::fflush(stdout);
@@ -67,7 +67,7 @@ void hold(std::size_t mebibytes) {
   }
 }
 
-void hold_briefly(std::size_t mebibytes) {
+SCENARIO(hold_briefly, std::size_t mebibytes) {
   load_dataset(mebibytes * kMiB);
   usleep(400'000);
 }
@@ -83,11 +83,11 @@ void in_workers(int count, const auto& work) {
   }
 }
 
-void workers(std::size_t mebibytes) {
+SCENARIO(workers, std::size_t mebibytes) {
   in_workers(5, [&] { leak_at_pace(mebibytes, 60'000); });
 }
 
-void copy_on_write(std::size_t mebibytes) {
+SCENARIO(copy_on_write, std::size_t mebibytes) {
   auto* dataset = static_cast<char*>(load_dataset(mebibytes * kMiB));
   in_workers(3, [&] {
     for (std::size_t done = 0; done < mebibytes; ++done) {
@@ -98,36 +98,36 @@ void copy_on_write(std::size_t mebibytes) {
 }
 
 // Through standard output, which should be a file.
-void fill_page_cache(std::size_t mebibytes) {
+SCENARIO(fill_page_cache, std::size_t mebibytes) {
   const void* chunk = load_dataset(8 * kMiB);
   for (std::size_t done = 0; done < mebibytes; ++done) {
-    require(write(STDOUT_FILENO, chunk, kMiB) == kMiB, "write");
+    EXPECT(write(STDOUT_FILENO, chunk, kMiB) == kMiB);
     if (done % 8 == 7) fdatasync(STDOUT_FILENO);
   }
 }
 
-void write_past_file_end(std::size_t mebibytes) {
+SCENARIO(write_past_file_end, std::size_t mebibytes) {
   const int file = memfd_create("short", 0);
   std::memset(mmap(nullptr, mebibytes * kMiB, PROT_WRITE, MAP_SHARED, file, 0), 1,
               mebibytes * kMiB);
 }
 
-void fill_shared_memory(std::size_t mebibytes) {
+SCENARIO(fill_shared_memory, std::size_t mebibytes) {
   const int file = open("/dev/shm/hog", O_RDWR | O_CREAT, 0600);
-  require(ftruncate(file, static_cast<off_t>(mebibytes * kMiB)) == 0, "ftruncate");
+  EXPECT(ftruncate(file, static_cast<off_t>(mebibytes * kMiB)) == 0);
   std::memset(mmap(nullptr, mebibytes * kMiB, PROT_WRITE, MAP_SHARED, file, 0), 1,
               mebibytes * kMiB);
 }
 
 // As an allocator that is built in and makes its own system calls.
-void bypass_hooks(std::size_t mebibytes) {
+SCENARIO(bypass_hooks, std::size_t mebibytes) {
   const long block = syscall(SYS_mmap, nullptr, mebibytes * kMiB, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   std::memset(reinterpret_cast<void*>(block), 1, mebibytes * kMiB);
 }
 
 // A quarter stays live, and pins the rest.
-void fragment(std::size_t mebibytes) {
+SCENARIO(fragment, std::size_t mebibytes) {
   std::vector<void*> blocks(mebibytes * 64);
   for (void*& block : blocks) block = leak_small();
   for (std::size_t index = 0; index < blocks.size(); ++index) {
@@ -135,27 +135,27 @@ void fragment(std::size_t mebibytes) {
   }
 }
 
-void grow_beside_steady(std::size_t mebibytes) {
+SCENARIO(grow_beside_steady, std::size_t mebibytes) {
   load_dataset(4 * kMiB);
   leak_at_pace(mebibytes, 30'000);
 }
 
 // Until malloc fails.
-void exhaust(std::size_t /*unused*/) {
+SCENARIO(exhaust) {
   while (reserve_untouched(256 * kKiB) != nullptr) {
   }
   std::exit(1);
 }
 
-void churn_forever(std::size_t /*unused*/) {
+SCENARIO(churn_forever) {
   load_dataset(2 * kMiB);
   const auto churn = [] {
     std::array<void*, 256> blocks{};
     for (std::size_t step = 0;; ++step) {
       void*& block = blocks[step * 7 % blocks.size()];
       std::free(block);
-      block = kept(std::malloc(step % 97 == 0 ? 2 * kMiB : step % 5000));
-      if (step % 1000 == 0) std::thread([] { std::free(kept(std::malloc(10))); }).join();
+      block = keep(std::malloc(step % 97 == 0 ? 2 * kMiB : step % 5000));
+      if (step % 1000 == 0) std::thread([] { std::free(keep(std::malloc(10))); }).join();
     }
   };
   for (int thread = 0; thread < 3; ++thread) std::thread(churn).detach();
@@ -166,24 +166,4 @@ void churn_forever(std::size_t /*unused*/) {
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  return run_scenario(count, arguments,
-                      {{"leak", leak},
-                       {"leak_fast", leak_fast},
-                       {"leak_beside_untouched", leak_beside_untouched},
-                       {"leak_beside_untouched_then_die", leak_beside_untouched_then_die},
-                       {"die", die},
-                       {"leak_beside_untouched_pieces", leak_beside_untouched_pieces},
-                       {"hold", hold},
-                       {"hold_briefly", hold_briefly},
-                       {"workers", workers},
-                       {"copy_on_write", copy_on_write},
-                       {"fill_page_cache", fill_page_cache},
-                       {"write_past_file_end", write_past_file_end},
-                       {"fill_shared_memory", fill_shared_memory},
-                       {"bypass_hooks", bypass_hooks},
-                       {"fragment", fragment},
-                       {"grow_beside_steady", grow_beside_steady},
-                       {"exhaust", exhaust},
-                       {"churn_forever", churn_forever}});
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

@@ -17,32 +17,32 @@ namespace {
 
 void* held;
 OPAQUE void hold() { held = keep(malloc(3'000'000)); }
-OPAQUE void in_child() { keep(malloc(70'000)); }
+SCENARIO(in_child) { keep(malloc(70'000)); }
 OPAQUE void in_parent() { keep(malloc(50'000)); }
 
-void by_return() { std::printf("buffered output\n"); }
-void by_exit() { std::exit(7); }
-void by_posix_exit() { _exit(7); }
-void by_c_exit() { std::_Exit(7); }
-void by_quick_exit() { std::quick_exit(7); }
-void by_exit_in_thread() { std::jthread(by_exit).join(); }
-void by_last_thread() { pthread_exit(nullptr); }
-void by_exit_in_handler() {
+SCENARIO(by_return) { std::printf("buffered output\n"); }
+SCENARIO(by_exit) { std::exit(7); }
+SCENARIO(by_posix_exit) { _exit(7); }
+SCENARIO(by_c_exit) { std::_Exit(7); }
+SCENARIO(by_quick_exit) { std::quick_exit(7); }
+SCENARIO(by_exit_in_thread) { std::jthread(by_exit).join(); }
+SCENARIO(by_last_thread) { pthread_exit(nullptr); }
+SCENARIO(by_exit_in_handler) {
   std::signal(SIGTERM, [](int) { _exit(7); });
   std::raise(SIGTERM);
 }
-void by_exit_at_exit() {
+SCENARIO(by_exit_at_exit) {
   std::atexit(by_posix_exit);
   std::exit(1);
 }
-void by_closing_everything() {
+SCENARIO(by_closing_everything) {
   close_every_descriptor();
   std::exit(7);
 }
-void by_abort() { std::abort(); }
-void by_signal() { std::raise(static_cast<int>(number_argument())); }
+SCENARIO(by_abort) { std::abort(); }
+SCENARIO(by_signal) { std::raise(static_cast<int>(number_argument())); }
 
-void by_exit_while_threads_allocate() {
+SCENARIO(by_exit_while_threads_allocate) {
   for (int index = 0; index < 4; ++index) {
     std::thread([] {
       for (;;) free(keep(malloc(100)));
@@ -52,7 +52,7 @@ void by_exit_while_threads_allocate() {
   std::exit(7);
 }
 
-void freed_by_destructor() {
+SCENARIO(freed_by_destructor) {
   static const struct Owner {
     ~Owner() { free(held); }
   } owner;
@@ -72,17 +72,17 @@ void use_child(pid_t child) {
   expect_success(child);
   in_parent();
 }
-void forked() { use_child(fork()); }
-void cloned() { use_child(static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))); }
+SCENARIO(forked) { use_child(fork()); }
+SCENARIO(cloned) { use_child(static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))); }
 
-void vforked() {
+SCENARIO(vforked) {
   const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (child == 0) _exit(0);
   expect_success(child);
   in_parent();
 }
 
-void spawned() {
+SCENARIO(spawned) {
   std::array<char*, 3> words = {program_invocation_name, const_cast<char*>("in_child"), nullptr};
   pid_t child = 0;
   EXPECT(posix_spawn(&child, words[0], nullptr, nullptr, words.data(), environ) == 0);
@@ -90,9 +90,9 @@ void spawned() {
   in_parent();
 }
 
-void replaced() { execl(program_invocation_name, program_invocation_name, "in_child", nullptr); }
+SCENARIO(replaced) { execl(program_invocation_name, program_invocation_name, "in_child", nullptr); }
 
-void forks_while_threads_allocate() {
+SCENARIO(forks_while_threads_allocate) {
   std::atomic<bool> done = false;
   const auto churn = [&] {
     while (!done) std::jthread([] { free(keep(malloc(100))); }).join();
@@ -103,33 +103,11 @@ void forks_while_threads_allocate() {
   done = true;
 }
 
-void has_no_children() { EXPECT(waitpid(-1, nullptr, WNOHANG | __WALL) < 0 && errno == ECHILD); }
+SCENARIO(has_no_children) { EXPECT(waitpid(-1, nullptr, WNOHANG | __WALL) < 0 && errno == ECHILD); }
 
 }  // namespace
 
 int main(int count, char** arguments) {
   hold();
-  return run_scenario(count, arguments,
-                      {SCENARIO(by_return),
-                       SCENARIO(by_exit),
-                       SCENARIO(by_posix_exit),
-                       SCENARIO(by_c_exit),
-                       SCENARIO(by_quick_exit),
-                       SCENARIO(by_exit_in_thread),
-                       SCENARIO(by_last_thread),
-                       SCENARIO(by_exit_in_handler),
-                       SCENARIO(by_exit_at_exit),
-                       SCENARIO(by_closing_everything),
-                       SCENARIO(by_abort),
-                       SCENARIO(by_signal),
-                       SCENARIO(by_exit_while_threads_allocate),
-                       SCENARIO(freed_by_destructor),
-                       SCENARIO(forked),
-                       SCENARIO(cloned),
-                       SCENARIO(vforked),
-                       SCENARIO(spawned),
-                       SCENARIO(replaced),
-                       SCENARIO(in_child),
-                       SCENARIO(forks_while_threads_allocate),
-                       SCENARIO(has_no_children)});
+  return run_scenario(count, arguments);
 }

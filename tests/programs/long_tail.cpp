@@ -16,7 +16,7 @@ OPAQUE void late_leak() { keep(malloc(24)); }
 OPAQUE void late_large_block() { keep(malloc(2 * kMiB)); }
 OPAQUE void late_failure() { EXPECT(keep(malloc(keep(kImpossible))) == nullptr); }
 
-void start_then_leak() {
+SCENARIO(start_then_leak) {
   branch(number_argument());
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -28,6 +28,4 @@ void start_then_leak() {
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  return run_scenario(count, arguments, {SCENARIO(start_then_leak)});
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

@@ -8,21 +8,16 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <string_view>
 #include <thread>
 #include <vector>
 
+#include "scenario.h"
+
 namespace {
 
-constexpr std::size_t kMiB = 1 << 20;
+void* hold(std::size_t bytes) { return keep(std::malloc(bytes)); }
 
-void* keep(std::size_t bytes) {
-  static thread_local void* volatile block;
-  block = std::malloc(bytes);
-  return block;
-}
-
-void use(std::size_t bytes) { std::free(keep(bytes)); }
+void use(std::size_t bytes) { std::free(hold(bytes)); }
 
 void mark_number(int number) {
   std::array<char, 32> name{};
@@ -30,35 +25,35 @@ void mark_number(int number) {
   memwatch_mark(name.data());
 }
 
-int stages() {
+SCENARIO(stages) {
   const int marked = memwatch_mark("load");
-  void* data = keep(8 * kMiB);
+  void* data = hold(8 * kMiB);
   use(32 * kMiB);
   for (int step = 1; step <= 3; ++step) {
     memwatch_mark("step");
     use(step * kMiB);
-    keep(1000);
+    hold(1000);
   }
   memwatch_mark("small");
   use(123);
   memwatch_mark(nullptr);
   memwatch_mark("save");
   std::free(data);
-  return marked == 1 ? 0 : 3;
+  if (marked != 1) std::exit(3);
 }
 
 // Every test keeps a little, so the last has the highest peak but for the one that is heavy.
-void many_tests() {
+SCENARIO(many_tests) {
   for (int number = 0; number < 100'000; ++number) {
     mark_number(number);
-    keep(100);
+    hold(100);
     if (number == 77'777) use(2 * kMiB);
     if (number == 5) use(kMiB);
   }
   memwatch_mark("end");
 }
 
-void threads_and_forks() {
+SCENARIO(threads_and_forks) {
   std::atomic<bool> done = false;
   std::vector<std::jthread> threads;
   for (int index = 0; index < 3; ++index) {
@@ -78,18 +73,13 @@ void threads_and_forks() {
   done = true;
 }
 
+SCENARIO(killed) {
+  memwatch_mark("fine");
+  memwatch_mark("fatal");
+  hold(16 * kMiB);
+  std::raise(SIGKILL);
+}
+
 }  // namespace
 
-int main(int count, char** arguments) {
-  const std::string_view scenario = count > 1 ? arguments[1] : "";
-  if (scenario == "stages") return stages();
-  if (scenario == "many_tests") many_tests();
-  if (scenario == "threads_and_forks") threads_and_forks();
-  if (scenario == "killed") {
-    memwatch_mark("fine");
-    memwatch_mark("fatal");
-    keep(16 * kMiB);
-    std::raise(SIGKILL);
-  }
-  return 0;
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

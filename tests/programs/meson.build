@@ -5,30 +5,50 @@ program_args = cxx.get_supported_arguments(
   '-fsized-deallocation',
   '-Wno-sized-deallocation',
 )
-program_dependencies = [dependency('threads'), cxx.find_library('dl')]
+libdl = cxx.find_library('dl', required: false)
+threads = dependency('threads')
+scenario_headers = declare_dependency(include_directories: ['../support', '../../include'])
+every_frame = ['-fno-optimize-sibling-calls']
 
-foreach program : [
-  {'name': 'api', 'source': 'api.c', 'options': ['c_std=c99', 'warning_level=3', 'werror=true']},
-  {'name': 'nothing', 'source': 'nothing.c'},
-  {'name': 'plugin_host', 'source': 'plugin_host.c'},
-  {'name': 'failures'},
-  {'name': 'figures'},
-  {'name': 'hazards'},
-  {'name': 'lifecycle'},
-  {'name': 'long_tail'},
-  {'name': 'names'},
-  {'name': 'replaced_new'},
-  {'name': 'thresholds'},
-  {'name': 'train'},
-  {'name': 'stacks', 'args': ['-fomit-frame-pointer']},
-  {'name': 'stacks_with_frame_pointers', 'source': 'stacks.cpp', 'args': ['-fno-omit-frame-pointer']},
-]
+test_programs = []
+foreach name, program : {
+  'api': {'source': 'api.c', 'options': ['c_std=c99', 'warning_level=3', 'werror=true']},
+  'failures': {},
+  'family': {},
+  'figures': {},
+  'gated': {'source': 'gated.c'},
+  'gated_static': {'source': 'gated.c', 'link_args': '-static'},
+  'habits': {'rpath': '$ORIGIN'},
+  'hazards': {},
+  'hog': {},
+  'lifecycle': {},
+  'long_tail': {},
+  'mapper': {},
+  'marks': {},
+  'names': {},
+  'nothing': {'source': 'nothing.c'},
+  'plugin_host': {'source': 'plugin_host.c'},
+  'python_host': {'source': 'python_host.c', 'options': ['optimization=1']},
+  'rank': {'source': 'rank.c'},
+  'replaced_new': {},
+  'sandbox': {},
+  'scale': {'rpath': '$ORIGIN'},
+  'scribbler': {},
+  'shop': {'args': every_frame, 'options': ['optimization=1']},
+  'stacks': {'args': ['-fomit-frame-pointer']},
+  'stacks_with_frame_pointers': {'source': 'stacks.cpp', 'args': ['-fno-omit-frame-pointer']},
+  'static_program': {'source': 'static_program.c', 'link_args': '-static'},
+  'thresholds': {},
+  'train': {},
+}
   test_programs += executable(
-    program['name'],
-    program.get('source', program['name'] + '.cpp'),
+    name,
+    program.get('source', name + '.cpp'),
+    build_rpath: program.get('rpath', ''),
+    c_args: '-fno-builtin',
     cpp_args: program_args + program.get('args', []),
-    dependencies: program_dependencies,
-    include_directories: '../../include',
+    dependencies: [libdl, scenario_headers, threads],
+    link_args: program.get('link_args', []),
     override_options: as_shipped + program.get('options', []),
   )
 endforeach
@@ -38,10 +58,28 @@ foreach name, frame_bytes : {'plugin_a': 256, 'plugin_b': 512}
     name,
     'plugin.cpp',
     cpp_args: ['-DNAME=in_' + name, '-DFRAME_BYTES=@0@'.format(frame_bytes)],
+    dependencies: scenario_headers,
     name_prefix: '',
     override_options: as_shipped,
   )
 endforeach
 
-test_programs += man_page  # A test installs it.
-suites += 'e2e'
+test_programs += [
+  shared_module('callback', 'callback.c', name_prefix: '', override_options: as_shipped),
+  shared_module(
+    'cuda_loader_user',
+    'cuda_loader_user.c',
+    link_with: shared_library('cuda_loader', 'cuda_loader.c'),
+    name_prefix: '',
+  ),
+  shared_module(
+    'python_probe',
+    'python_probe.c',
+    c_args: ['-O1', '-g', '-fno-builtin', every_frame],
+    name_prefix: '',
+  ),
+]
+
+if has_cuda
+  subdir('cuda')
+endif

@@ -56,10 +56,10 @@ void allow_only_its_own(bool by_prctl) {
           SECCOMP_RET_ALLOW, kKill, by_prctl);
   work();
 }
-void tight_by_prctl() { allow_only_its_own(true); }
-void tight_by_seccomp() { allow_only_its_own(false); }
+SCENARIO(tight_by_prctl) { allow_only_its_own(true); }
+SCENARIO(tight_by_seccomp) { allow_only_its_own(false); }
 
-void strict_mode() {
+SCENARIO(strict_mode) {
   free(inside(100));
   EXPECT(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT, 0, 0, 0) == 0);
   free(inside(200));
@@ -68,18 +68,18 @@ void strict_mode() {
 }
 
 // As libseccomp's tests for features are.
-void refused_by_the_kernel() {
+SCENARIO(refused_by_the_kernel) {
   EXPECT(syscall(SYS_seccomp, SECCOMP_SET_MODE_STRICT, 1, nullptr) < 0 && errno == EINVAL);
   EXPECT(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, nullptr) < 0 && errno == EFAULT);
   work();
 }
 
-void no_ptrace() {
+SCENARIO(no_ptrace) {
   install({SYS_ptrace}, kKill, SECCOMP_RET_ALLOW);
   work();
 }
 
-void no_sockets_for_children() {
+SCENARIO(no_sockets_for_children) {
   install({SYS_socket}, kKill, SECCOMP_RET_ALLOW);
   for (const bool execs : {false, true}) {
     if (fork() == 0) {
@@ -93,9 +93,4 @@ void no_sockets_for_children() {
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  return run_scenario(
-      count, arguments,
-      {SCENARIO(tight_by_prctl), SCENARIO(tight_by_seccomp), SCENARIO(strict_mode),
-       SCENARIO(refused_by_the_kernel), SCENARIO(no_ptrace), SCENARIO(no_sockets_for_children)});
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

@@ -25,11 +25,11 @@ void hundred_blocks() {
   for (int round = 0; round < 100; ++round) free(counted());
 }
 
-void threads_in_turn() {
+SCENARIO(threads_in_turn) {
   for (std::size_t left = number_argument(); left > 0; --left) std::jthread(hundred_blocks).join();
 }
 
-void threads_at_once() {
+SCENARIO(threads_at_once) {
   std::barrier all(static_cast<std::ptrdiff_t>(number_argument()));
   std::vector<std::jthread> threads(number_argument());
   for (std::jthread& thread : threads) {
@@ -40,7 +40,7 @@ void threads_at_once() {
   }
 }
 
-void live_blocks() {
+SCENARIO(live_blocks) {
   void* list = nullptr;
   for (std::size_t left = number_argument(); left > 0; --left) {
     auto* block = static_cast<void**>(counted());
@@ -57,12 +57,12 @@ OPAQUE void* descend(std::size_t path, void* (*leaf)()) {
   return keep(path % 2 == 0 ? descend<false>(path / 2, leaf) : descend<true>(path / 2, leaf));
 }
 
-void distinct_stacks() {
+SCENARIO(distinct_stacks) {
   for (std::size_t path = number_argument(); path > 0; --path) free(descend<false>(path, counted));
 }
 
 // A large block always gets a site, so these use up the table.
-void distinct_large_stacks() {
+SCENARIO(distinct_large_stacks) {
   const auto large = [] { return keep(malloc(2 * kMiB)); };
   for (std::size_t path = number_argument(); path > 0; --path) free(descend<false>(path, large));
 }
@@ -72,7 +72,7 @@ OPAQUE std::size_t recurse(std::size_t depth) {
   return depth <= 1 ? 0 : keep(recurse(depth - 1)) + 1;
 }
 
-void deep_recursion() {
+SCENARIO(deep_recursion) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, 256 * kMiB);
@@ -99,11 +99,11 @@ void load_and_unload(bool moves) {
     EXPECT(mmap(page, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
   }
 }
-void dlopen_cycles() { load_and_unload(false); }
-void dlopen_cycles_at_new_addresses() { load_and_unload(true); }
+SCENARIO(dlopen_cycles) { load_and_unload(false); }
+SCENARIO(dlopen_cycles_at_new_addresses) { load_and_unload(true); }
 
 // Two threads fork and start threads, while two allocate. Each child allocates one large block.
-void fork_storm() {
+SCENARIO(fork_storm) {
   std::atomic<bool> done = false;
   const auto churn = [&] {
     while (!done) {
@@ -131,10 +131,4 @@ void fork_storm() {
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  return run_scenario(
-      count, arguments,
-      {SCENARIO(threads_in_turn), SCENARIO(threads_at_once), SCENARIO(live_blocks),
-       SCENARIO(distinct_stacks), SCENARIO(distinct_large_stacks), SCENARIO(deep_recursion),
-       SCENARIO(dlopen_cycles), SCENARIO(dlopen_cycles_at_new_addresses), SCENARIO(fork_storm)});
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

@@ -48,7 +48,7 @@ OPAQUE void work() {
   EXPECT(keep(malloc(kImpossible)) == nullptr);
 }
 
-void dumps_a_quiet_ledger() {
+SCENARIO(dumps_a_quiet_ledger) {
   const std::span<char> ledger = shared_pages("memwatch-ledger");
   for (std::size_t offset = 0; offset < ledger.size(); offset += kPage) {
     const std::string_view page(&ledger[offset], kPage);
@@ -58,7 +58,7 @@ void dumps_a_quiet_ledger() {
   }
 }
 
-void dumps_a_busy_ledger() {
+SCENARIO(dumps_a_busy_ledger) {
   work();
   dumps_a_quiet_ledger();
 }
@@ -87,13 +87,9 @@ void scribble_on(std::string_view file) {
   std::puts("carried on");
 }
 
-void on_the_ledger() { scribble_on("memwatch-ledger"); }
-void on_the_run_page() { scribble_on("memwatch-run-"); }
+SCENARIO(on_the_ledger) { scribble_on("memwatch-ledger"); }
+SCENARIO(on_the_run_page) { scribble_on("memwatch-run-"); }
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  return run_scenario(count, arguments,
-                      {SCENARIO(dumps_a_quiet_ledger), SCENARIO(dumps_a_busy_ledger),
-                       SCENARIO(on_the_ledger), SCENARIO(on_the_run_page)});
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

@@ -95,14 +95,14 @@ void follow_all(int length) {
   }
 }
 void two_frames() { follow_all(2); }
-void three_frames() { follow_all(3); }
-void in_thread() { std::jthread(two_frames).join(); }
+SCENARIO(three_frames) { follow_all(3); }
+SCENARIO(in_thread) { std::jthread(two_frames).join(); }
 
 OPAQUE void recurse(int depth) {
   depth == 0 ? probe() : recurse(depth - 1);
   keep(depth);
 }
-void recursion() {
+SCENARIO(recursion) {
   for (int round = 0; round < 2000; ++round) recurse(round % 100);
 }
 
@@ -113,7 +113,7 @@ OPAQUE void descend(int depth, Path inner) {
 }
 OPAQUE void outer_a(int depth, Path inner) { descend(depth, inner), keep(1); }
 OPAQUE void outer_b(int depth, Path inner) { descend(depth, inner), keep(2); }
-void shifting() {
+SCENARIO(shifting) {
   constexpr std::array kOuter = {outer_a, outer_b};
   constexpr std::array<Path, 5> kInner = {0, 1, 3, 4, 6};
   for (int round = 0; round < 300; ++round) recurse(0);
@@ -125,7 +125,7 @@ void shifting() {
   }
 }
 
-void through_libc() {
+SCENARIO(through_libc) {
   std::array<int, 200> numbers{};
   std::qsort(numbers.data(), numbers.size(), sizeof(int), [](const void*, const void*) {
     probe();
@@ -133,7 +133,7 @@ void through_libc() {
   });
 }
 
-void while_throwing() {
+SCENARIO(while_throwing) {
   struct Guard {
     ~Guard() { two_frames(); }
   };
@@ -163,14 +163,14 @@ void handle_signals(int flags) {
     std::raise(SIGUSR1);
   }
 }
-void in_handler() { handle_signals(0); }
-void on_signal_stack() {
+SCENARIO(in_handler) { handle_signals(0); }
+SCENARIO(on_signal_stack) {
   const stack_t stack{side_stacks[0].data(), 0, side_stacks[0].size()};
   EXPECT(sigaltstack(&stack, nullptr) == 0);
   handle_signals(SA_ONSTACK);
 }
 
-void in_fibers() {
+SCENARIO(in_fibers) {
   for (auto& stack : side_stacks) {
     ucontext_t caller;
     ucontext_t fiber;
@@ -190,7 +190,7 @@ asm(R"(.text
   call *%rdi
   pop %rbp
   ret)");
-void under_assembly() { call_with_junk_frame(two_frames); }
+SCENARIO(under_assembly) { call_with_junk_frame(two_frames); }
 
 void print_stack(const Seen& stack) {
   std::printf("%zu", stack.count);
@@ -210,11 +210,7 @@ void print_stack(const Seen& stack) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  const int status = run_scenario(
-      count, arguments,
-      {SCENARIO(three_frames), SCENARIO(in_thread), SCENARIO(recursion), SCENARIO(shifting),
-       SCENARIO(through_libc), SCENARIO(while_throwing), SCENARIO(in_handler),
-       SCENARIO(on_signal_stack), SCENARIO(in_fibers), SCENARIO(under_assembly)});
+  const int status = run_scenario(count, arguments);
   for (const Seen& stack : seen) {
     if (stack.count != 0) print_stack(stack);
   }

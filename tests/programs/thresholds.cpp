@@ -22,7 +22,7 @@ OPAQUE void* grown(void* block) { return keep(realloc(block, 7168)); }
 OPAQUE void* big() { return keep(malloc(64 * kKiB)); }
 
 // A round's small blocks add up to a divisor of the interval.
-void mixture() {
+SCENARIO(mixture) {
   for (std::size_t round = 0; round < kRounds; ++round) {
     kept[round] = tiny();
     free(grown(medium()));
@@ -30,7 +30,7 @@ void mixture() {
   }
 }
 
-void freed_elsewhere() {
+SCENARIO(freed_elsewhere) {
   mixture();
   std::jthread([] {
     for (void* block : kept) free(block);
@@ -39,7 +39,7 @@ void freed_elsewhere() {
 
 OPAQUE void* attempt(std::size_t bytes) { return keep(malloc(bytes)); }
 
-void retry() {
+SCENARIO(retry) {
   for (int round = 0; round < 10; ++round) {
     for (int filler = 0; filler < 100; ++filler) free(tiny());
     for (std::size_t bytes = kImpossible; attempt(keep(bytes)) == nullptr;) bytes = keep(100);
@@ -53,7 +53,7 @@ void expect_refused(const void* block) {
   errno = 0;
 }
 
-void every_call() {
+SCENARIO(every_call) {
   constexpr std::size_t kMore = 8 * kMiB;
   void* most = hold(60 * kMiB);
   auto* small = static_cast<char*>(std::memset(hold(100), 'x', 100));
@@ -81,7 +81,7 @@ void every_call() {
   EXPECT(keep(realloc(most, 62 * kMiB)) != nullptr);
 }
 
-void handler_makes_room() {
+SCENARIO(handler_makes_room) {
   static void* const reserve = hold(60 * kMiB);
   std::set_new_handler([] {
     free(reserve);
@@ -90,13 +90,13 @@ void handler_makes_room() {
   keep(operator new(8 * kMiB));
 }
 
-void to_the_last_byte() {
+SCENARIO(to_the_last_byte) {
   for (std::size_t bytes = kMiB; bytes > 0;) {
     if (hold(bytes) == nullptr) bytes /= 2;
   }
 }
 
-void with_a_child() {
+SCENARIO(with_a_child) {
   hold(40 * kMiB);
   if (fork() == 0) _exit(hold(40 * kMiB) == nullptr && hold(20 * kMiB) != nullptr ? 0 : 1);
   int status = -1;
@@ -106,9 +106,4 @@ void with_a_child() {
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  return run_scenario(
-      count, arguments,
-      {SCENARIO(mixture), SCENARIO(freed_elsewhere), SCENARIO(retry), SCENARIO(every_call),
-       SCENARIO(handler_makes_room), SCENARIO(to_the_last_byte), SCENARIO(with_a_child)});
-}
+int main(int count, char** arguments) { return run_scenario(count, arguments); }

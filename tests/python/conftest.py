@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from support import PROGRAMS
+
 SUPPORTED = range(9, 15)
 DESCRIBE = """
 import ctypes, json, sys, sysconfig
@@ -60,13 +62,13 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture
-def watch_python(watch, build):
-    """As watch, with what the programs in programs/ need."""
+def watch_python(watch, programs):
+    """As watch, with what the scripts in tests/programs/python need."""
 
     def run(*command, env=None, **options):
         needs = {
-            "PROBE": build / "tests/python/python_probe.so",
-            "PYTHONPATH": Path(__file__).parent / "programs",
+            "PROBE": programs.python_probe,
+            "PYTHONPATH": PROGRAMS / "python",
             "PYTHONDONTWRITEBYTECODE": 1,
             "PYTHONUTF8": 1,
         }

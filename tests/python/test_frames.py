@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-PROGRAMS = Path(__file__).parent / "programs"
+from support import PROGRAMS
+
 EVALUATOR = "_PyEval_EvalFrameDefault"
 
 
@@ -28,7 +29,7 @@ def sites_by_size(run, space="heap"):
     }
 
 
-def site_of(run, size):
+def site_of_size(run, size):
     return sites_by_size(run)[run.root["pid"], size]
 
 
@@ -51,7 +52,7 @@ def check_marks(run, at_least):
 
 
 def test_frames_match_traceback(watch_python, python):
-    run = watch_python(python, PROGRAMS / "shapes.py")
+    run = watch_python(python, PROGRAMS / "python/shapes.py")
     assert run.status == -signal.SIGKILL, run.err
     check_marks(run, at_least=34)
     assert len(run.report["processes"]) == 2
@@ -66,13 +67,13 @@ def test_frames_match_traceback(watch_python, python):
 
 
 def test_reused_code_addresses(watch_python, python):
-    run = watch_python(python, PROGRAMS / "reuse.py")
+    run = watch_python(python, PROGRAMS / "python/reuse.py")
     assert run.status == 0, run.err
     # A free-threaded build's allocator is slow to hand an address out again.
     assert int(run.err.split()[0]) > 50 or "t" in python.flags, "no addresses were reused"
     check_marks(run, at_least=60)
     for index in range(90):
-        site = site_of(run, 200_000 + index)
+        site = site_of_size(run, 200_000 + index)
         path, line, name = python_frames(site)[0]
         assert site["allocations"] == 1
         expected = [
@@ -93,7 +94,7 @@ def outer(): probe.probe_call(ctypes.CFUNCTYPE(None)(middle))
 outer()
 peak = bytearray(30 << 20)
 """
-    frames = site_of(watch_python(python, "-c", source), 123457)["frames"]
+    frames = site_of_size(watch_python(python, "-c", source), 123457)["frames"]
     known = {"probe_allocate", "probe_call", "Py_RunMain", "Py_BytesMain"}
     order = [f["function"] for f in frames if is_python(f) or f.get("function") in known]
     assert order[:6] == ["probe_allocate", "inner", "middle", "probe_call", "outer", "<module>"]
@@ -108,18 +109,19 @@ def test_mappings_have_python_frames(watch_python, python):
     assert python_frames(site) == [["<string>", 2, "<module>"]]
 
 
-def test_embedded_interpreter(watch_python, python, build):
+def test_embedded_interpreter(watch_python, python, programs):
     if ".so" not in python.library or not Path(python.library).exists():
         pytest.skip("this Python has no shared library")
-    host = build / "tests/python/python_host"
     source = "def fill():\n  return bytearray(3456788)\nfill()"
-    run = watch_python(host, python.library, source, env={"PYTHONHOME": python.prefix})
+    run = watch_python(
+        programs.python_host, python.library, source, env={"PYTHONHOME": python.prefix}
+    )
     assert run.status == 0, run.err
     sites = [site for site in run.root["sites"] if site["largest_bytes"] // 100 == 34567]
     assert sum(site["allocations"] for site in sites) == 2
     for site in sites:
         assert python_frames(site) == [["<string>", 2, "fill"], ["<string>", 3, "<module>"]]
-        assert "host.c" in [frame.get("file") for frame in site["frames"]]
+        assert "python_host.c" in [frame.get("file") for frame in site["frames"]]
 
 
 def test_exit_while_daemon_threads_allocate(watch_python, python):

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from summary_rows import rows
+
+from support.text import peak_mib_by_site
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def test_row_is_the_users_line_then_what_it_called(run_script):
         "def callback(): return bytearray(20 << 20)\n"
         "kept = step(), heavy.apply(callback), heavy.descend(300)\n"
     )
-    assert list(rows(run).items())[:3] == [
+    assert list(peak_mib_by_site(run.err).items())[:3] == [
         ("job.py:4 <module> -> descend", 40),
         ("job.py:2 step -> load", 30),
         ("job.py:3 callback", 20),
@@ -44,21 +45,21 @@ def test_row_is_the_users_line_then_what_it_called(run_script):
 
 
 def test_an_import_is_one_row(run_script):
-    found = rows(run_script("import heavy.part\nkept = bytearray(2 << 20)"))
+    found = peak_mib_by_site(run_script("import heavy.part\nkept = bytearray(2 << 20)").err)
     assert list(found)[:2] == ["import heavy", "job.py:2 <module>"]
     assert found["import heavy"] == pytest.approx(5 + 7.3, abs=0.2)
 
 
 def test_the_users_own_module_keeps_its_lines(run_script, tmp_path):
     (tmp_path / "mine.py").write_text("import helper\nrows = [bytes(999) for _ in range(9999)]")
-    first, second = list(rows(run_script("import mine")))[:2]
+    first, second = list(peak_mib_by_site(run_script("import mine").err))[:2]
     assert first.startswith("mine.py:2 ")
     assert second == "import helper"
 
 
 def test_an_installed_programs_launcher_does_not_lead(run_script):
     run = run_script("import heavy\nheavy.load(30 << 20)", name="bin/tool")
-    assert next(iter(rows(run))) == "__init__.py:2 _make"
+    assert next(iter(peak_mib_by_site(run.err))) == "__init__.py:2 _make"
 
 
 def test_failure_shows_python_lines_and_hides_the_interpreter(run_script):
@@ -73,13 +74,12 @@ def test_failure_in_an_import_names_the_package_and_the_users_line(run_script, t
     assert at == "greedy.py:1 <module> < import greedy < job.py:1 <module>"
 
 
-def test_saved_report_names_rows_alike(run_script, unwatched, build, tmp_path):
+def test_saved_report_names_rows_alike(run_script, unwatched, memwatch, tmp_path):
     saved = tmp_path / "saved.json"
     run = run_script("import heavy\nkept = heavy.load(30 << 20), bytearray(9 << 20)", JSON=saved)
-    again = unwatched(build / "memwatch", "report", saved)
-    again.err = again.out
-    assert rows(again) == rows(run)
-    assert len(rows(run)) == 3
+    again = unwatched(memwatch, "report", saved)
+    assert peak_mib_by_site(again.out) == peak_mib_by_site(run.err)
+    assert len(peak_mib_by_site(run.err)) == 3
 
 
 def test_workers_share_a_row_that_counts_them(run_script):

@@ -1,9 +1,10 @@
-import copy
-import re
-from pathlib import Path
+"""Edited copies of the report of tests/programs/shop.cpp."""
 
-MIB = 1 << 20
-SOURCE = Path(__file__).with_name("shop.cpp").read_text().splitlines()
+import copy
+
+from support import MIB
+from support.reports import site_of
+from support.text import place_of
 
 # Each would break out of one format or another, if it were not kept as text.
 ODD_NAMES = [
@@ -20,23 +21,12 @@ ODD_NAMES = [
 ]
 
 
-def line_of(function):
-    """The line on which shop.cpp's one-line function allocates."""
-    (line,) = [n for n, text in enumerate(SOURCE, 1) if re.search(rf" {function}\(\) {{", text)]
-    return line
-
-
 def place(function):
-    return f"{function} (shop.cpp:{line_of(function)})"
+    return place_of("shop.cpp", function, f" {function}() {{")
 
 
 def site_in(report, function):
-    (site,) = [
-        site
-        for site in report["processes"][0]["sites"]
-        if any(frame.get("function") == function for frame in site["frames"])
-    ]
-    return site
+    return site_of(report["processes"][0]["sites"], function)
 
 
 def with_names(report, names):

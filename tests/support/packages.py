@@ -1,16 +1,12 @@
-import subprocess
-from pathlib import Path
+"""What the tests of the packages and of the recipes share."""
 
-ROOT = Path(__file__).resolve().parents[2]
+from support import ROOT
+
 SYSROOT = ROOT / ".deps/package/toolchain/x86_64-conda-linux-gnu/sysroot"
 
 
 def newest(pattern):
     return max((ROOT / "dist").glob(pattern), key=lambda path: path.stat().st_mtime)
-
-
-def output_of(*command, **keywords):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **keywords).stdout
 
 
 def check_diagnosis(run):

@@ -1,36 +1,14 @@
+"""Finds, waits for and ends the processes that a test started."""
+
+import contextlib
 import os
+import select
+import signal
+import socket
 import time
 from pathlib import Path
 
-MIB = 1024 * 1024
-MARK = "HARM_TEST_MARK"
-
-
-def summaries(text):
-    return text.count("memwatch: summary of ")
-
-
-def flowing(text):
-    """Without the line breaks that wrapping added."""
-    return " ".join(text.split())
-
-
-def sum_of(process, function, figure):
-    """Over the stacks on which `function` itself called the allocator."""
-    sites = [site for site in process["sites"] if site["frames"]]
-    return sum(site[figure] for site in sites if site["frames"][0].get("function") == function)
-
-
-def marked_processes(mark):
-    """{pid: name} of the live processes that have MARK=mark in their environment."""
-    found = {}
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        try:
-            if f"{MARK}={mark}".encode() in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
-                found[int(pid)] = Path(f"/proc/{pid}/comm").read_text().strip()
-        except OSError:
-            continue
-    return found
+MARK = "TEST_PROCESS_MARK"
 
 
 def wait_until(condition, seconds=30):
@@ -41,28 +19,39 @@ def wait_until(condition, seconds=30):
     return result
 
 
+def marked_processes(mark):
+    """{pid: name} of the live processes that have MARK=mark in their environment."""
+    found = {}
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            if f"{MARK}={mark}".encode() in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
+                found[int(pid)] = Path(f"/proc/{pid}/comm").read_text().strip()
+    return found
+
+
+def kill_leftovers(mark):
+    """Kills the marked processes that do not end by themselves, and returns their names."""
+    wait_until(lambda: not marked_processes(mark), 10)
+    left = marked_processes(mark)
+    for pid in left:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    return sorted(left.values())
+
+
+def kill_and_wait(pid):
+    """For a process that is no child of this one."""
+    handle = os.pidfd_open(pid)
+    signal.pidfd_send_signal(handle, signal.SIGKILL)
+    select.select([handle], [], [])
+    os.close(handle)
+
+
 def state_of(pid):
-    """The letter that ps shows, or none for a process that is gone."""
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
-    except OSError:
-        return None
+    """The letter that ps shows."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
 
 
-def check_totals(report, scenario, size):
-    """Of a scenario in scale.cpp."""
-    root = report["processes"][0]
-    blocks = size * 100 if scenario.startswith("threads") else size
-    if scenario == "distinct_stacks":
-        # Most of these have no site of their own. The C++ runtime keeps one block.
-        heap = root["memory"]["heap"]
-        assert (heap["allocations"], heap["frees"]) == (blocks + 1, blocks)
-    else:
-        counts = [sum_of(root, "counted", name) for name in ("allocations", "frees")]
-        assert counts == [blocks, blocks]
-    if scenario == "live_blocks":
-        assert sum_of(root, "counted", "bytes_at_peak") == blocks * 24
-    if scenario == "fork_storm":
-        assert report["process_count"] == size + 1
-        assert report["memory"]["heap"]["large"]["allocations"] == size
-    assert [note for note in report["notes"] if "lower bounds" in note or "limit of" in note] == []
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]

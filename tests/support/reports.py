@@ -1,75 +1,81 @@
-"""Looks things up in reports and in the test programs' sources."""
+"""Looks things up in JSON reports."""
 
-import re
-from collections import Counter
-from pathlib import Path
+import json
 
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAMS = ROOT / "tests" / "programs"
-
-KIB = 1024
-MIB = 1024 * KIB
-IMPOSSIBLE = 4 * 10**15
-ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
-SITE_FIGURES = (
-    "live_bytes",
-    "bytes_at_peak",
-    "allocated_bytes",
-    "freed_bytes",
-    "allocations",
-    "frees",
-)
-HEADLINE = re.compile(r"^memwatch: .*\[\d+\]: .* failed: .*$", re.MULTILINE)
+SITE_FIGURES = "live_bytes bytes_at_peak allocated_bytes freed_bytes allocations frees".split()
 
 
-def line_of(source, marker):
-    """The number of the line that ends in `// line: marker`."""
-    lines = (PROGRAMS / source).read_text().splitlines()
-    (number,) = (n for n, line in enumerate(lines, 1) if line.endswith(f"// line: {marker}"))
-    return number
+def reports_in(folder):
+    """The ranks' reports, by file name without its ending."""
+    return {path.stem: json.loads(path.read_text()) for path in sorted(folder.glob("rank*.json"))}
+
+
+def fates(merged):
+    return {rank["rank"]: rank["fate"] for rank in merged.report["ranks"]}
+
+
+def alarms(report, kind):
+    return [alarm for alarm in report["alarms"] if alarm["kind"] == kind]
+
+
+def only_failure(process):
+    (failure,) = process["failures"]
+    return failure
+
+
+def cuda_usage(process):
+    """Allocated bytes, allocations and live bytes, for each CUDA space."""
+    return {
+        space: (figures["allocated_bytes"], figures["allocations"], figures["live_bytes"])
+        for space, figures in process["memory"].items()
+        if space not in ("heap", "mapped")
+    }
 
 
 def functions(entry):
     return [frame.get("function") for frame in entry["frames"]]
 
 
-def heap_sites(process):
-    return [site for site in process["sites"] if site["space"] == "heap"]
+def called_by(entry, function):
+    return any(name and name.split("::")[-1] == function for name in functions(entry))
+
+
+def sites_in(process, space="heap"):
+    return [site for site in process["sites"] if site["space"] == space]
+
+
+def site_of(sites, function):
+    (site,) = [site for site in sites if function in functions(site)]
+    return site
+
+
+def live_under(entries, space, function):
+    return sum(e["live_bytes"] for e in entries if e["space"] == space and called_by(e, function))
 
 
 def figures_of(process, function):
     """The sum over the stacks on which `function` itself called the allocator."""
-    sites = [site for site in heap_sites(process) if functions(site)[:1] == [function]]
-    total = Counter({name: sum(site[name] for site in sites) for name in SITE_FIGURES})
-    total["largest_bytes"] = max((site["largest_bytes"] for site in sites), default=0)
-    return dict(total)
+    sites = [site for site in sites_in(process) if functions(site)[:1] == [function]]
+    largest = max((site["largest_bytes"] for site in sites), default=0)
+    totals = {name: sum(site[name] for site in sites) for name in SITE_FIGURES}
+    return {**totals, "largest_bytes": largest}
 
 
-def headlines(text):
-    return HEADLINE.findall(text)
-
-
-def summaries(text):
-    return text.count("memwatch: summary of ")
-
-
-def summary(text):
-    return text[text.rindex("memwatch: summary of ") :]
-
-
-def diagnosis(text):
-    """The last one, on a single line so that wrapping does not matter."""
-    start = text.rindex(headlines(text)[-1])
-    return " ".join(re.match(r".*\n( .*\n)*", text[start:])[0].split())
-
-
-def site_rows(text):
-    """The rows of the summary's first table of call sites."""
-    table = re.search(r"^ +at peak .* call site\n((?: +[\d~-].*\n)*)", summary(text), re.MULTILINE)
-    return table[1].splitlines() if table else []
-
-
-def heap_rows(text):
-    """{"heap": [current, peak, allocated, freed, allocations], "large": ..., "small": ...}"""
-    rows = re.findall(r"^ +(heap|large|small) +(\d.*)$", summary(text), re.MULTILINE)
-    return {name: re.findall(r"[\d.,]+(?: \w*B)?", cells) for name, cells in rows[:3]}
+def check_scale_totals(report, scenario, size):
+    """Of a scenario in scale.cpp."""
+    root = report["processes"][0]
+    counted = figures_of(root, "counted")
+    blocks = size * 100 if scenario.startswith("threads") else size
+    if scenario == "distinct_stacks":
+        # Most of these have no site of their own. The C++ runtime keeps one block.
+        heap = root["memory"]["heap"]
+        assert (heap["allocations"], heap["frees"]) == (blocks + 1, blocks)
+    else:
+        counts = [counted[name] for name in ("allocations", "frees")]
+        assert counts == [blocks, blocks]
+    if scenario == "live_blocks":
+        assert counted["bytes_at_peak"] == blocks * 24
+    if scenario == "fork_storm":
+        assert report["process_count"] == size + 1
+        assert report["memory"]["heap"]["large"]["allocations"] == size
+    assert [note for note in report["notes"] if "lower bounds" in note or "limit of" in note] == []

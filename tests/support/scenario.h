@@ -5,7 +5,8 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <initializer_list>
+#include <cstring>
+#include <span>
 #include <string_view>
 
 // A function that keeps its own frame and name, however hard the compiler tries.
@@ -16,6 +17,9 @@
 #endif
 
 #define EXPECT(condition) expect((condition), #condition, __LINE__)
+#define EXPECT_EQUAL(actual, expected) expect_equal((actual), (expected), #actual, __LINE__)
+// For calls that return 0 on success.
+#define CHECK(call) EXPECT_EQUAL(call, 0)
 
 constexpr std::size_t kKiB = 1024;
 constexpr std::size_t kMiB = 1024 * kKiB;
@@ -40,24 +44,52 @@ inline void expect(bool holds, const char* condition, int line) {
   std::_Exit(99);
 }
 
-struct Scenario {
-  std::string_view name;
-  void (*run)();
-};
-#define SCENARIO(function) \
-  Scenario { #function, function }
+inline void expect_equal(long long actual, long long expected, const char* text, int line) {
+  if (actual == expected) return;
+  std::fprintf(stderr, "line %d: %s is %lld\n", line, text, actual);
+  std::_Exit(99);
+}
 
 // What follows the scenario's name on the command line.
 inline const char* argument = "";
 inline std::size_t number_argument() { return std::strtoull(argument, nullptr, 10); }
 
-inline int run_scenario(int count, char** arguments, std::initializer_list<Scenario> scenarios) {
-  if (count > 2) argument = arguments[2];
-  for (const Scenario& scenario : scenarios) {
-    if (count < 2 || scenario.name != arguments[1]) continue;
-    scenario.run();
-    return 0;
+// An intrusive list, since an allocation here would show in the figures that the tests expect.
+struct Scenario {
+  Scenario(const char* name, void (*run)()) : name(name), run(run) { last = this; }
+  Scenario(const char* name, void (*run)(std::size_t)) : name(name), run_with_number(run) {
+    last = this;
   }
-  std::fputs("no such scenario\n", stderr);
-  return 98;
+
+  static inline const Scenario* last = nullptr;
+  const Scenario* previous = last;
+  std::string_view name;
+  void (*run)() = nullptr;
+  void (*run_with_number)(std::size_t) = nullptr;
+};
+
+// Defines a function that the command line can name. A parameter gets number_argument().
+#define SCENARIO(function, ...)                                   \
+  OPAQUE static void function(__VA_ARGS__);                       \
+  static const Scenario function##_scenario(#function, function); \
+  static void function(__VA_ARGS__)
+
+// Runs each in turn, and returns the program's status.
+inline int run_scenarios(std::span<char*> names) {
+  for (const char* name : names) {
+    const Scenario* scenario = Scenario::last;
+    while (scenario != nullptr && scenario->name != name) scenario = scenario->previous;
+    if (scenario == nullptr) {
+      std::fprintf(stderr, "no such scenario: %s\n", name);
+      return 98;
+    }
+    scenario->run != nullptr ? scenario->run() : scenario->run_with_number(number_argument());
+  }
+  return 0;
+}
+
+// For the command line PROGRAM SCENARIO [ARGUMENT].
+inline int run_scenario(int count, char** arguments) {
+  if (count > 2) argument = arguments[2];
+  return count < 2 ? 98 : run_scenarios({arguments + 1, 1});
 }

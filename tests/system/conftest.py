@@ -1,11 +1,15 @@
-"""The packages in dist/, unpacked outside the checkout. scripts/test-package runs this folder."""
+"""Fixtures for the packages in dist/, and for CUDA programs on a GPU or on the mock."""
 
+import json
+import os
 import shutil
 import subprocess
-from pathlib import Path
+import sys
 
 import pytest
-from package_support import SYSROOT, newest
+
+from support import PROGRAMS
+from support.packages import SYSROOT, newest
 
 # Nothing else that the sysroot has: no NSS modules and no iconv.
 GLIBC = [
@@ -27,7 +31,7 @@ def prefix(tmp_path_factory):
 
 
 @pytest.fixture
-def old_system(tmp_path, build):
+def old_system(tmp_path, programs):
     """A root folder with glibc 2.28, a static busybox, and test programs that were built for it."""
     root = tmp_path / "root"
     for folder in ["bin", "lib64", "opt", "work"]:
@@ -35,10 +39,10 @@ def old_system(tmp_path, build):
     for name in GLIBC:
         shutil.copy(SYSROOT / "lib64" / name, root / "lib64")
     shutil.copy("/bin/busybox", root / "bin/sh")
-    for program in ["programs/train", "programs/api", "tree/hog", "tree/family"]:
-        shutil.copy(build / "tests" / program, root / "bin")
+    for program in [programs.train, programs.api, programs.hog, programs.family]:
+        shutil.copy(program, root / "bin")
         commands = ["--set-interpreter", f"/lib64/{GLIBC[0]}", "--set-rpath", "/programs"]
-        subprocess.run(["patchelf", *commands, root / "bin" / Path(program).name], check=True)
+        subprocess.run(["patchelf", *commands, root / "bin" / program.name], check=True)
     # The programs' own C++ runtime, where memwatch does not look.
     (root / "programs").mkdir()
     for name in ["libstdc++.so.6", "libgcc_s.so.1"]:
@@ -54,5 +58,47 @@ def inside(old_system, unwatched):
         sandbox = ["bwrap", "--bind", old_system, "/", "--proc", "/proc", "--dev", "/dev"]
         sandbox += "--unshare-pid --as-pid-1 --unshare-net --die-with-parent --chdir /work".split()
         return unwatched(*sandbox, "--clearenv", "--setenv", "PATH", path, *command)
+
+    return run
+
+
+@pytest.fixture
+def on_device(request, watch, unwatched, library, cuda_programs):
+    """on_device(command..., env={}, watched=True) -> Run, on a GPU with --gpu, else on the mock."""
+    mock = cuda_programs / "mock"
+    if request.config.getoption("--gpu"):
+        runtime, variables = "", {"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", "")}
+    else:
+        runtime = mock / "libcudart_preloaded.so"
+        variables = {"LD_LIBRARY_PATH": mock, "MOCK_CUDA_FINDS_ALL": 1}
+
+    def run(*command, env=None, watched=True):
+        env = {**variables, "LD_PRELOAD": f"{library if watched else ''} {runtime}", **(env or {})}
+        done = (watch if watched else unwatched)(*command, env=env)
+        assert done.status == 0, done.err
+        return done
+
+    return run
+
+
+@pytest.fixture
+def real_gpu(request):
+    if not request.config.getoption("--gpu"):
+        pytest.skip("the mock runs no kernels")
+
+
+@pytest.fixture
+def framework(on_device):
+    """framework(module, script, scenario) -> Run, whose `result` is the JSON that it printed last.
+    Skips the test where the module is missing."""
+    python = os.environ.get("TORCH_PYTHON", sys.executable)
+    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
+
+    def run(module, script, scenario, **keywords):
+        if subprocess.run([python, "-c", probe, module], check=False).returncode != 0:
+            pytest.skip(f"{module} is not installed")
+        done = on_device(python, PROGRAMS / "python" / script, scenario, **keywords)
+        done.result = json.loads(done.out.splitlines()[-1])
+        return done
 
     return run

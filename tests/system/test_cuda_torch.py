@@ -1,24 +1,30 @@
 """PyTorch's real allocators, compared with torch.cuda.memory_stats()."""
 
-import unittest
+import pytest
 
-from cuda_figures import MIB, called_by, live_under, only_failure, usage
-from machine import needs, needs_gpu, run_script
+from support import MIB
+from support.reports import called_by, cuda_usage, live_under, only_failure
+
+pytestmark = pytest.mark.cuda_torch
 
 EXPANDABLE = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"}
 ASYNC = {"PYTORCH_CUDA_ALLOC_CONF": "backend:cudaMallocAsync"}
+both_caches = pytest.mark.parametrize("env", [{}, EXPANDABLE], ids=["native", "expandable"])
 
 
-@needs("torch")
-class Native(unittest.TestCase):
-    env = {}
+@pytest.fixture
+def torch(framework):
+    return lambda scenario, env: framework("torch", "torch_scenarios.py", scenario, env=env)
 
-    def checked(self, scenario):
-        """Runs it, and compares every figure that both sides keep."""
-        run = run_script("torch_scenarios.py", scenario, env=self.env)
-        stats = run.result
-        cache = run.process["cuda"]["devices"][0]["torch"]
-        tensors = run.process["memory"].get("torch:0", {})
+
+@pytest.fixture
+def checked(torch):
+    """Runs a scenario, and compares every figure that both sides keep."""
+
+    def check(scenario, env=None):
+        run = torch(scenario, env)
+        cache = run.root["cuda"]["devices"][0]["torch"]
+        tensors = run.root["memory"].get("torch:0", {})
         for ours, theirs in [
             (tensors.get("live_bytes", 0), "allocated_bytes.all.current"),
             (tensors.get("peak_bytes", 0), "allocated_bytes.all.peak"),
@@ -29,85 +35,81 @@ class Native(unittest.TestCase):
             (cache["small_reserved_bytes"], "reserved_bytes.small_pool.current"),
             (cache["out_of_memory"], "num_ooms"),
         ]:
-            self.assertEqual(ours, stats[theirs], theirs)
+            assert ours == run.result[theirs], theirs
         return run
 
-    def test_blocks(self):
-        run = self.checked("blocks")
-        live = run.result["allocated_bytes.all.current"]
-        self.assertEqual(live_under(run.process["sites"], "torch:0", "keep"), live)
-        self.assertEqual(usage(run.process)["cuda:0"][2], run.result["reserved_bytes.all.current"])
-
-    def test_full(self):
-        run = self.checked("full")
-        failure = only_failure(run.process)
-        self.assertEqual((failure["verdict"], failure["count"]), ("device_full", 1))
-        self.assertTrue(called_by(failure["holders"][0], "keep"))
-        self.assertEqual(run.err.count("failed:"), 1)
-
-    def test_the_scripts_own_retry(self):
-        self.assertEqual(
-            only_failure(self.checked("halve_the_batch").process)["outcome"], "retried"
-        )
-
-    def test_a_rehearsed_limit(self):
-        env = {**self.env, "MEMWATCH_LIMIT": "cuda=400MiB"}
-        process = run_script("torch_scenarios.py", "full", env=env).process
-        self.assertEqual(only_failure(process)["verdict"], "rehearsed_limit")
-        self.assertLessEqual(process["memory"]["cuda:0"]["peak_bytes"], 400 * MIB)
-
-    def test_capped(self):
-        self.assertEqual(only_failure(self.checked("capped").process)["verdict"], "framework_limit")
-
-    @needs_gpu
-    def test_graph_capture(self):
-        self.assertEqual(self.checked("captured").result["value"], 2)
+    return check
 
 
-class Expandable(Native):
-    env = EXPANDABLE
+@both_caches
+def test_blocks(checked, env):
+    run = checked("blocks", env)
+    live = run.result["allocated_bytes.all.current"]
+    assert live_under(run.root["sites"], "torch:0", "keep") == live
+    assert cuda_usage(run.root)["cuda:0"][2] == run.result["reserved_bytes.all.current"]
 
 
-@needs("torch")
-class Segments(unittest.TestCase):
-    env = {}
-    checked = Native.checked
-
-    def test_retry(self):
-        run = self.checked("retry")
-        self.assertEqual(run.result["num_alloc_retries"], 1)
-        self.assertEqual(only_failure(run.process)["outcome"], "retried")
-        self.assertIn("1 retry, 0 out of memory", run.err)
-        self.assertNotIn("failed:", run.err)
-
-    def test_fragmented(self):
-        run = self.checked("fragmented")
-        failure = only_failure(run.process)
-        (pin,) = failure["pins"]
-        self.assertEqual(failure["verdict"], "fragmentation")
-        self.assertEqual(pin["idle_bytes"], run.result["inactive_split_bytes.all.current"])
-        self.assertTrue(called_by(pin, "keep"))
-
-    def test_the_profiler_keeps_its_events(self):
-        self.assertEqual(self.checked("profiled").result["value"], 4 * MIB)
+@both_caches
+def test_full(checked, env):
+    run = checked("full", env)
+    failure = only_failure(run.root)
+    assert (failure["verdict"], failure["count"]) == ("device_full", 1)
+    assert called_by(failure["holders"][0], "keep")
+    assert run.err.count("failed:") == 1
 
 
-@needs("torch")
-class Async(unittest.TestCase):
-    def test_blocks(self):
-        process = run_script("torch_scenarios.py", "blocks", env=ASYNC).process
-        live = 1001 + 32 * MIB + 1
-        self.assertEqual(usage(process), {"cuda:0": (100 * MIB + live, 6, live)})
-
-    @needs_gpu
-    def test_graph_capture(self):
-        self.assertEqual(run_script("torch_scenarios.py", "captured", env=ASYNC).result["value"], 2)
+@both_caches
+def test_the_scripts_own_retry(checked, env):
+    assert only_failure(checked("halve_the_batch", env).root)["outcome"] == "retried"
 
 
-@needs("cuda")
-class Bindings(unittest.TestCase):
-    """NVIDIA's Python bindings, which come with the wheel."""
+@both_caches
+def test_a_rehearsed_limit(torch, env):
+    process = torch("full", {**env, "MEMWATCH_LIMIT": "cuda=400MiB"}).root
+    assert only_failure(process)["verdict"] == "rehearsed_limit"
+    assert process["memory"]["cuda:0"]["peak_bytes"] <= 400 * MIB
 
-    def test_block(self):
-        run = run_script("framework_scenarios.py", "with_bindings")
-        self.assertEqual(usage(run.process), {"cuda:0": (run.result, 1, run.result)})
+
+@both_caches
+def test_capped(checked, env):
+    assert only_failure(checked("capped", env).root)["verdict"] == "framework_limit"
+
+
+@both_caches
+def test_graph_capture(real_gpu, checked, env):
+    assert checked("captured", env).result["value"] == 2
+
+
+def test_retry(checked):
+    run = checked("retry")
+    assert run.result["num_alloc_retries"] == 1
+    assert only_failure(run.root)["outcome"] == "retried"
+    assert "1 retry, 0 out of memory" in run.err
+    assert "failed:" not in run.err
+
+
+def test_fragmented(checked):
+    run = checked("fragmented")
+    failure = only_failure(run.root)
+    (pin,) = failure["pins"]
+    assert failure["verdict"] == "fragmentation"
+    assert pin["idle_bytes"] == run.result["inactive_split_bytes.all.current"]
+    assert called_by(pin, "keep")
+
+
+def test_the_profiler_keeps_its_events(checked):
+    assert checked("profiled").result["value"] == 4 * MIB
+
+
+def test_async_blocks(torch):
+    live = 1001 + 32 * MIB + 1
+    assert cuda_usage(torch("blocks", ASYNC).root) == {"cuda:0": (100 * MIB + live, 6, live)}
+
+
+def test_async_graph_capture(real_gpu, torch):
+    assert torch("captured", ASYNC).result["value"] == 2
+
+
+def test_nvidias_python_bindings(framework):
+    run = framework("cuda", "framework_scenarios.py", "with_bindings")
+    assert cuda_usage(run.root) == {"cuda:0": (run.result, 1, run.result)}

@@ -1,15 +1,21 @@
-"""The real mpirun, torchrun and srun, on this host's loopback. scripts/test-cluster runs these."""
+"""The real mpirun, torchrun and srun, on this host's loopback."""
 
 import getpass
 import os
-import socket
 import subprocess
-import time
 from contextlib import ExitStack
 
 import pytest
-from cluster_support import HERE, LEAK, fates, flowing, place_of, reports_in
 
+from support import PROGRAMS
+from support.processes import free_port, wait_until
+from support.reports import fates, reports_in
+from support.runs import environment
+from support.text import flowing, line_of, place_of
+
+pytestmark = pytest.mark.launchers
+
+LEAK = place_of("rank.c", "keep_batch", "malloc(kMiB)")
 MPIRUN = [
     *"mpirun --allow-run-as-root --oversubscribe -n 4".split(),
     *"--mca pml ob1 --mca btl self,tcp --mca plm isolated".split(),
@@ -18,33 +24,22 @@ MPIRUN = [
 ARRANGEMENTS = ["preloaded launcher", "supervised launcher", "preloaded ranks", "supervised ranks"]
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.1)
-
-
 @pytest.fixture
-def run_job(unwatched, build, library, tmp_path):
+def run_job(unwatched, memwatch, library, tmp_path):
     """Runs a job with memwatch around its launcher, or around each of its ranks."""
 
     def run(arrangement, launcher, program, ranks, env=None):
         way, _, part = arrangement.partition(" ")
         wrapper = {
             "preloaded": ["env", f"LD_PRELOAD={library}", "MEMWATCH_JSON=rank%r.json"],
-            "supervised": [build / "memwatch", "run", "--json", "rank%r.json", "--"],
+            "supervised": [memwatch, "run", "--json", "rank%r.json", "--"],
         }[way]
         words = wrapper + launcher if part == "launcher" else launcher + wrapper
         done = unwatched(*words, *program, env=env, timeout=600)
         # A rank's watcher outlives a rank that its launcher has stopped.
-        wait_until(lambda: all(report["complete"] for report in reports_in(tmp_path).values()))
+        assert wait_until(
+            lambda: all(report["complete"] for report in reports_in(tmp_path).values()), 60
+        )
         found = {name: (r["rank"], r["rank_count"]) for name, r in reports_in(tmp_path).items()}
         assert found == {f"rank{rank}": (rank, ranks) for rank in range(ranks)}, done.err
         return done
@@ -56,7 +51,7 @@ def run_job(unwatched, build, library, tmp_path):
 def mpi_program(tmp_path_factory):
     path = tmp_path_factory.mktemp("mpi") / "rank"
     flags = ["-g", "-O2", "-fno-builtin", "-DWITH_MPI"]
-    subprocess.run(["mpicc.openmpi", *flags, HERE / "rank.c", "-o", path], check=True)
+    subprocess.run(["mpicc.openmpi", *flags, PROGRAMS / "rank.c", "-o", path], check=True)
     return path
 
 
@@ -87,14 +82,15 @@ def test_torchrun(run_job, merge, arrangement):
         f"--master-port={free_port()}",
     ]
     env = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": 1}
-    run_job(arrangement, launcher, [python, HERE / "train_ranks.py"], 2, env)
+    run_job(arrangement, launcher, [python, PROGRAMS / "python/train_ranks.py"], 2, env)
     merged = merge("rank*.json")
     assert "merge of 2 ranks: rank 1 ran out of memory\n" in merged.out
-    assert place_of("train_ranks.py", "history.append") in merged.report["sites"][0]["site"]
+    line = line_of("python/train_ranks.py", "history.append")
+    assert f"train_ranks.py:{line}" in merged.report["sites"][0]["site"]
 
 
 @pytest.fixture(scope="module")
-def slurm(tmp_path_factory, clean_env):
+def slurm(tmp_path_factory):
     """A cluster of one node that lives in a temporary folder. Yields its clients' variables."""
     folder = tmp_path_factory.mktemp("slurm")
     user = getpass.getuser()
@@ -126,28 +122,30 @@ def slurm(tmp_path_factory, clean_env):
     munge = ["munged", "--foreground", "--force"]
     munge += [f"--{flag}={folder}/munge.{ending}" for flag, ending in names.items()]
     variables = {"SLURM_CONF": str(folder / "slurm.conf")}
-    env = {**clean_env, **variables, "PATH": clean_env["PATH"] + ":/usr/sbin"}
+    env = environment({**variables, "PATH": os.environ["PATH"] + ":/usr/sbin"})
     with ExitStack() as daemons:
         for command in [munge, ["slurmctld", "-D"], ["slurmd", "-D", "-N", "node"]]:
             daemons.callback(daemons.enter_context(subprocess.Popen(command, env=env)).terminate)
-            wait_until((folder / "munge.socket").exists)
+            assert wait_until((folder / "munge.socket").exists, 60)
         ask = ["sinfo", "--noheader", "--format=%t"]
-        wait_until(lambda: subprocess.run(ask, env=env, capture_output=True).stdout == b"idle\n")
+        assert wait_until(
+            lambda: subprocess.run(ask, env=env, capture_output=True).stdout == b"idle\n", 60
+        )
         yield variables
 
 
 @pytest.mark.parametrize("arrangement", ARRANGEMENTS)
-def test_slurm(run_job, merge, slurm, rank_program, arrangement):
-    run_job(arrangement, ["srun", "-n", 4], [rank_program, "SLURM_PROCID", 1, "leak"], 4, slurm)
+def test_slurm(run_job, merge, slurm, programs, arrangement):
+    run_job(arrangement, ["srun", "-n", 4], [programs.rank, "SLURM_PROCID", 1, "leak"], 4, slurm)
     merged = merge("rank*.json")
     assert fates(merged) == {0: "succeeded", 1: "out_of_memory", 2: "succeeded", 3: "succeeded"}
     assert [site["site"] for site in merged.report["sites"]] == [LEAK]
 
 
-def test_a_slurm_batch_script_is_not_a_rank(unwatched, slurm, rank_program, library, tmp_path):
+def test_a_slurm_batch_script_is_not_a_rank(unwatched, slurm, programs, library, tmp_path):
     (tmp_path / "job.sh").write_text(f"""#!/bin/sh
         export LD_PRELOAD={library} MEMWATCH_JSON=rank%r.json
-        srun {rank_program} SLURM_PROCID 0 grow
+        srun {programs.rank} SLURM_PROCID 0 grow
     """)
     assert unwatched("sbatch", "--wait", "-n", 2, "job.sh", env=slurm).status == 0
     reports = reports_in(tmp_path)

@@ -1,24 +1,27 @@
-"""What only a real kernel shows. Run by scripts/test-oom."""
+"""What only a real kernel shows."""
 
-import json
 import os
 import shutil
 import subprocess
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-MIB = 1 << 20
+from support import MIB, ROOT
+from support.reports import alarms, functions
+from support.text import flowing
+
+pytestmark = pytest.mark.oom
+
 PRELOAD = "LD_PRELOAD=/libmemwatch.so"
 
 
 @pytest.fixture(scope="session")
-def files(build, tmp_path_factory):
+def files(build, programs, tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
     for name in ["memwatch", "libmemwatch.so"]:
         subprocess.run(["strip", "-o", folder / name, build / name], check=True)
-    for path in [build / "tests/tree/hog", build / "tests/tree/family", shutil.which("dash")]:
+    for path in [programs.hog, programs.family, shutil.which("dash")]:
         shutil.copy(path, folder)
     # The guest has no disk, so the page cache is filled from a block device in memory.
     modules = Path(os.environ["KERNEL"]).parents[1]
@@ -28,35 +31,19 @@ def files(build, tmp_path_factory):
 
 
 @pytest.fixture
-def guest(files, tmp_path):
+def guest(unwatched, files, tmp_path):
     def run(command, **settings):
-        done = subprocess.run(
-            [
-                Path(__file__).with_name("guest"),
-                files,
-                tmp_path,
-                f"export MEMWATCH_JSON=/out/report.json\n{command}",
-            ],
-            env={**os.environ, **{name: str(value) for name, value in settings.items()}},
-            capture_output=True,
-            text=True,
-            check=False,
+        script = f"export MEMWATCH_JSON=/out/report.json\n{command}"
+        done = unwatched(
+            ROOT / "tests/support/guest", files, ".", script, env=settings, timeout=200
         )
-        print(done.stdout, done.stderr)
-        report = json.loads((tmp_path / "report.json").read_text())
-        return SimpleNamespace(
-            status=done.returncode,
-            text=" ".join(done.stdout.split()),
-            report=report,
-            kills=[alarm for alarm in report["alarms"] if alarm["kind"] == "kill"],
-            warnings=[alarm for alarm in report["alarms"] if alarm["kind"] == "warning"],
-        )
+        print(done.out, done.err)
+        done.load_report(tmp_path / "report.json")
+        done.text = flowing(done.out)
+        done.kills, done.warnings = alarms(done.report, "kill"), alarms(done.report, "warning")
+        return done
 
     return run
-
-
-def names(holder):
-    return [frame.get("function") for frame in holder["frames"]]
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -65,7 +52,7 @@ def test_a_cgroup_kill_names_the_site_and_the_limit(guest, version):
     (kill,) = run.kills
     assert run.status == 137 and run.report["end"] == {"kind": "oom_kill", "signal": 9}
     assert (kill["verdict"], kill["limit"]["bytes"]) == ("cgroup_limit", 64 * MIB)
-    assert "leak_small" in names(kill["holders"][0])
+    assert "leak_small" in functions(kill["holders"][0])
     assert "the limit of cgroup /job is 64.0 MiB" in run.text
     assert "find what keeps the blocks from" in kill["next"] and "hog.cpp:" in kill["next"]
 
@@ -73,7 +60,7 @@ def test_a_cgroup_kill_names_the_site_and_the_limit(guest, version):
 def test_a_fast_leak_under_a_plain_preload(guest):
     run = guest(f"{PRELOAD} hog leak_fast 200")
     assert run.report["end"]["kind"] == "oom_kill"
-    assert "leak_small" in names(run.kills[0]["holders"][0])
+    assert "leak_small" in functions(run.kills[0]["holders"][0])
 
 
 def test_a_child_is_reported_before_its_parent_goes_on(guest):
@@ -90,7 +77,7 @@ def test_a_group_kill_leaves_the_warning_and_the_file(guest, pace):
     )
     assert run.status == 137 and not run.report["complete"]
     assert "memwatch: warning:" in run.text and "hog.cpp:" in run.text
-    assert "leak_small" in names(run.report["processes"][0]["sites"][0])
+    assert "leak_small" in functions(run.report["processes"][0]["sites"][0])
 
 
 def test_workers_that_add_up(guest):
@@ -98,7 +85,7 @@ def test_workers_that_add_up(guest):
     kill = run.kills[0]
     assert kill["next"].startswith("no process is large alone, but 5 add up to")
     assert max(share["bytes"] for share in kill["shares"]) < 20 * MIB
-    assert "leak_small" in names(kill["holders"][0])
+    assert "leak_small" in functions(kill["holders"][0])
 
 
 def test_copy_on_write_is_named(guest):
@@ -110,7 +97,7 @@ def test_copy_on_write_is_named(guest):
 def test_an_untouched_block_is_not_blamed(guest):
     run = guest("memwatch run hog leak_beside_untouched 200")
     for alarm in [*run.warnings, run.kills[0]]:
-        assert "leak_large" in names(alarm["holders"][0])
+        assert "leak_large" in functions(alarm["holders"][0])
     assert "find what keeps the blocks from" in run.kills[0]["next"]
 
 

@@ -8,9 +8,13 @@ import shlex
 import shutil
 
 import pytest
-from package_support import ROOT, check_diagnosis, newest, output_of
 
-MIB = 1 << 20
+from support import MIB, ROOT
+from support.packages import check_diagnosis, newest
+from support.runs import output_of
+
+pytestmark = pytest.mark.package
+
 EXHAUST = "ulimit -v 400000; exec train --steps 1000"
 
 

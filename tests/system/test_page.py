@@ -1,20 +1,26 @@
-"""Uses the page in headless Chromium, from a local file. Run by scripts/test-formats."""
+"""Uses the page in headless Chromium, from a local file."""
 
 import json
 import shutil
 
 import pytest
-from formats_support import MIB, ODD_NAMES, place, site_in, with_names, with_text_everywhere
-from large_report import large_report
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.action_chains import ActionChains
-from selenium.webdriver.common.by import By
-from selenium.webdriver.common.keys import Keys
+
+from support import MIB
+from support.edits import ODD_NAMES, place, with_names, with_text_everywhere
+from support.large_report import large_report
+from support.reports import site_of
+
+pytestmark = pytest.mark.viewers
+
+ENTER, ESCAPE = "\ue007", "\ue00c"  # WebDriver's codes for the keys.
 
 
 @pytest.fixture(scope="session")
 def browser():
+    # Imported here, since the other slow suites collect this file without installing Selenium.
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+
     options = webdriver.ChromeOptions()
     for flag in [
         "--headless=new",
@@ -29,6 +35,7 @@ def browser():
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    driver.actions = lambda: webdriver.ActionChains(driver)
     yield driver
     driver.quit()
 
@@ -38,14 +45,14 @@ class Page:
         self.browser = browser
 
     def one(self, selector):
-        return self.browser.find_element(By.CSS_SELECTOR, selector)
+        return self.browser.find_element("css selector", selector)
 
     def texts(self, selector):
         script = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
         return self.browser.execute_script(script, selector)
 
     def button(self, within, start):
-        buttons = self.browser.find_elements(By.CSS_SELECTOR, f"{within} button")
+        buttons = self.browser.find_elements("css selector", f"{within} button")
         script = "return arguments[0].map((e) => e.ariaLabel ?? e.textContent)"
         labels = self.browser.execute_script(script, buttons)
         return buttons[[label.startswith(start) for label in labels].index(True)]
@@ -139,21 +146,21 @@ def test_zooming_in_and_out(show, report_of):
     assert page.width_of("keep_receipt") == 1 and len(page.texts("#flame .above")) == 2
     page.one("#unzoom").click()
     assert page.width_of("keep_receipt") == pytest.approx(0.25, abs=0.01)
-    page.button("#flame", "keep_receipt").send_keys(Keys.ENTER)
+    page.button("#flame", "keep_receipt").send_keys(ENTER)
     assert page.width_of("keep_receipt") == 1
-    ActionChains(page.browser).send_keys(Keys.ESCAPE).perform()
+    page.browser.actions().send_keys(ESCAPE).perform()
     assert not page.one("#unzoom").is_displayed()
 
 
 def test_pointing_at_a_frame_gives_its_path_and_share(show, report_of):
     page = show(report_of())
-    ActionChains(page.browser).move_to_element(page.button("#flame", "load_stock")).perform()
-    assert page.one("#tooltip").text.endswith("tests/formats/shop.cpp\n48.0 MiB (75%)")
+    page.browser.actions().move_to_element(page.button("#flame", "load_stock")).perform()
+    assert page.one("#tooltip").text.endswith("tests/programs/shop.cpp\n48.0 MiB (75%)")
 
 
 def test_search_marks_frames_and_filters_the_table(show, report_of):
     page = show(report_of())
-    ActionChains(page.browser).send_keys("/RECEIPT").perform()
+    page.browser.actions().send_keys("/RECEIPT").perform()
     assert page.one("#flame .match") == page.button("#flame", place("keep_receipt"))
     assert len(page.texts("#flame .match")) == 1
     assert page.one("#flame-status").text == "Matching: 16.0 MiB (25%)."
@@ -190,12 +197,12 @@ def test_sizes_read_as_in_the_text(show, report_of, render):
     assert show(report).texts("#sites td:nth-child(2)") == in_text
 
 
-def test_phases_processes_and_estimates(show, watch, shop):
-    report = watch("sh", "-c", f"{shop}; {shop}; :").report
+def test_phases_processes_and_estimates(show, watch, programs):
+    report = watch("sh", "-c", f"{programs.shop}; {programs.shop}; :").report
     report["sample_bytes"] = MIB
     for process in report["processes"]:
         if process["name"] == "shop":
-            site_in({"processes": [process]}, "keep_receipt")["estimated"] = True
+            site_of(process["sites"], "keep_receipt")["estimated"] = True
     page = show(report)
     assert page.texts("#sites td:nth-child(2)")[:2] == ["48.0 MiB", "~16.0 MiB"]
     assert page.texts("#flame button")[0] == "heap, each process at its own peak · ~128 MiB"

@@ -1,11 +1,16 @@
-"""Opens profiles with the real pprof. Run by scripts/test-formats."""
+"""Opens profiles with the real pprof."""
 
 import re
 import subprocess
 
 import pytest
-from formats_support import MIB, ODD_NAMES, line_of, site_in, with_names
-from large_report import large_report
+
+from support import MIB
+from support.edits import ODD_NAMES, site_in, with_names
+from support.large_report import large_report
+from support.text import line_of
+
+pytestmark = pytest.mark.viewers
 
 
 @pytest.fixture
@@ -64,7 +69,7 @@ def test_tensors_lead_when_a_device_holds_the_most(report_of, pprof, top):
 
 
 def test_lines_and_processes_are_known(report_of, pprof, top):
-    line = f"shop.cpp:{line_of('load_stock')}"
+    line = f"shop.cpp:{line_of('shop.cpp', ' load_stock() {')}"
     assert any(re.fullmatch(f"load_stock .*{line}", name) for name in top(report_of(), "-lines"))
     assert re.search(r"(?s)process: Total.*\): shop", pprof(report_of(), "-tags"))
 

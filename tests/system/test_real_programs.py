@@ -1,23 +1,25 @@
-"""Real programs, watched and unwatched, as root and as an ordinary user: scripts/test-programs."""
+"""Real programs, watched and unwatched, as root and as an ordinary user."""
 
-import json
 import os
 import pwd
 import re
 import shutil
-import signal
-import socket
 import subprocess
 import tempfile
 import uuid
 from pathlib import Path
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
-from harm_support import MARK, marked_processes, sum_of, summaries, wait_until
 
-HERE = Path(__file__).parent
+from support import PROGRAMS
+from support.processes import MARK, free_port, kill_leftovers
+from support.reports import figures_of
+from support.runs import run_in
+from support.text import summaries
+
+pytestmark = pytest.mark.programs
+
 SEARCH_PATH = "/usr/bin:/bin"
 
 
@@ -26,7 +28,7 @@ def stage(build):
     """memwatch and the programs, in a folder that every user can read."""
     with tempfile.TemporaryDirectory(prefix="memwatch-programs-") as name:
         folder = Path(name)
-        shutil.copytree(HERE / "real", folder, dirs_exist_ok=True)
+        shutil.copytree(PROGRAMS / "real", folder, dirs_exist_ok=True)
         shutil.copy(build / "libmemwatch.so", folder)
         shutil.copy(build / "memwatch", folder)
         folder.chmod(0o755)
@@ -75,34 +77,14 @@ def run(stage, account):
             "MEMWATCH_LOG": f"{folder}/.log",
             "MEMWATCH_JSON": f"{folder}/.json",
         }
+        words = [str(word).replace("{library}", library) for word in command]
         try:
-            done = subprocess.run(
-                [str(word).replace("{library}", library) for word in command],
-                env=env,
-                cwd=folder,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=timeout,
-                check=False,
-                **account,
-            )
-            wait_until(lambda: not marked_processes(mark), 10)
+            done = run_in(folder, *words, env=env, timeout=timeout, **account)
         finally:
-            left = marked_processes(mark)
-            for pid in left:
-                os.kill(pid, signal.SIGKILL)
-        log, report = folder / ".log", folder / ".json"
-        return SimpleNamespace(
-            status=done.returncode,
-            out=done.stdout,
-            err=done.stderr,
-            left=sorted(left.values()),
-            folder=folder,
-            log=log.read_text() if log.exists() else "",
-            report=json.loads(report.read_text()) if report.exists() else None,
-        )
+            left = kill_leftovers(mark)
+        log = folder / ".log"
+        done.left, done.folder, done.log = left, folder, log.read_text() if log.exists() else ""
+        return done.load_report(folder / ".json")
 
     return run_in_folder
 
@@ -128,7 +110,7 @@ def compare(run):
 
 
 def allocations_in(done, function):
-    return sum(sum_of(process, function, "allocations") for process in done.report["processes"])
+    return sum(figures_of(process, function)["allocations"] for process in done.report["processes"])
 
 
 @pytest.mark.parametrize("shell", ["bash", "dash"])
@@ -182,9 +164,7 @@ def test_openmp(compare, built):
 
 
 def test_redis_under_load_with_a_background_save(compare, stage):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    watched = compare(stage / "redis-session", port, status=0)
+    watched = compare(stage / "redis-session", free_port(), status=0)
     assert "mem_allocator:jemalloc" in watched.out
     assert watched.report["peak_bytes"]["heap"] > 5_000_000
 

@@ -6,8 +6,12 @@ import shutil
 import subprocess
 
 import pytest
-import yaml
-from package_support import ROOT, check_diagnosis, output_of
+
+from support import ROOT
+from support.packages import check_diagnosis
+from support.runs import output_of
+
+pytestmark = pytest.mark.package
 
 LINTERS = ROOT / ".deps/package/linters/bin"
 # Asks for more than the recipes' budget, and touches none of it.
@@ -18,6 +22,12 @@ EXHAUST = "#!/bin/sh\nulimit -v 400000\nexec train --steps 1000\n"
 def recipe(heading, language):
     section = (ROOT / "docs/recipes.md").read_text().split(f"\n## {heading}\n")[1]
     return re.search(rf"```{language}\n(.*?)```", section, re.DOTALL)[1]
+
+
+def parsed(text):
+    import yaml  # The other slow suites collect this file without installing it.
+
+    return yaml.safe_load(text)
 
 
 def write_program(path, text):
@@ -37,7 +47,7 @@ def shell(unwatched, prefix, tmp_path):
 def test_github_actions(shell, tmp_path):
     text = recipe("GitHub Actions", "yaml")
     output_of(LINTERS / "actionlint", "-", input=text)
-    steps = yaml.safe_load(text)["jobs"]["test"]["steps"]
+    steps = parsed(text)["jobs"]["test"]["steps"]
     assert shell(steps[2]["run"]).status == 86
     assert "budget" in (tmp_path / "step.md").read_text().lower()
     assert len(list(tmp_path.glob(steps[3]["with"]["path"]))) == 2
@@ -47,7 +57,7 @@ def test_gitlab(shell, tmp_path):
     (tmp_path / "ci.yml").write_text(text := recipe("GitLab CI", "yaml"))
     schema = "--builtin-schema=vendor.gitlab-ci"
     output_of(LINTERS / "check-jsonschema", schema, tmp_path / "ci.yml")
-    job = yaml.safe_load(text)["test"]
+    job = parsed(text)["test"]
     assert shell(job["script"][1]).status == 86
     assert all((tmp_path / name).exists() for name in job["artifacts"]["paths"])
 
@@ -71,7 +81,7 @@ def test_docker(inside, image):
 def test_kubernetes(inside, image, old_system, tmp_path):
     (tmp_path / "job.yaml").write_text(text := recipe("Kubernetes", "yaml"))
     output_of(LINTERS / "kubernetes-validate", "--strict", tmp_path / "job.yaml")
-    (container,) = yaml.safe_load(text)["spec"]["template"]["spec"]["containers"]
+    (container,) = parsed(text)["spec"]["template"]["spec"]["containers"]
     check_diagnosis(inside(*container["command"], path=image["PATH"]))
     (report,) = old_system.glob(f".{container['volumeMounts'][0]['mountPath']}/*.json")
     assert json.loads(report.read_text())["complete"]

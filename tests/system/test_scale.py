@@ -1,11 +1,16 @@
-"""The scale cases at full size, and what they cost against a tenth of it: scripts/test-scale."""
+"""The scale cases at full size, and what they cost against a tenth of it."""
 
 import ctypes
 import os
 from dataclasses import dataclass
 
 import pytest
-from harm_support import MIB, check_totals, flowing
+
+from support import MIB
+from support.reports import check_scale_totals
+from support.text import flowing
+
+pytestmark = pytest.mark.scale
 
 SIZES = {
     "threads_in_turn": 10_000,
@@ -33,11 +38,11 @@ def measure(watch, programs):
 
     def run(scenario, size):
         before = os.times()
-        done = watch(programs / "scale", scenario, size, timeout=900)
+        done = watch(programs.scale, scenario, size, timeout=900)
         watcher = os.wait4(-1, 0)[2]
         after = os.times()
         assert done.status == 0, done.err
-        check_totals(done.report, scenario, size)
+        check_scale_totals(done.report, scenario, size)
         seconds = sum(after[2:4]) - sum(before[2:4])
         return Cost(seconds, max(done.report["peak_rss_bytes"], watcher.ru_maxrss * 1024))
 
@@ -63,13 +68,13 @@ def test_cost_grows_no_faster_than_the_work(measure, scenario, size):
     ],
 )
 def test_a_report_that_hit_a_limit_says_so(watch, programs, scenario, size, limit):
-    run = watch(programs / "scale", scenario, size, timeout=900)
+    run = watch(programs.scale, scenario, size, timeout=900)
     assert run.status == 0
     assert f"reached the limit of {limit}" in flowing(run.err)
     assert run.root["memory"]["heap"]["frees"] >= size
 
 
 def test_a_watcher_that_is_stuck_costs_one_wait(start, programs):
-    job = start(programs / "habits", "fills_its_stderr", 0)
+    job = start(programs.habits, "fills_its_stderr", 0)
     assert job.wait(120) == 0
     assert "memwatch: summary of" in job.stderr.read()

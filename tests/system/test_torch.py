@@ -1,13 +1,16 @@
-"""Real NumPy and PyTorch, on the CPU. Run by scripts/test-python, which sets TORCH_PYTHON."""
+"""Real NumPy and PyTorch, on the CPU."""
 
 import os
 import re
-from pathlib import Path
 
 import pytest
-from summary_rows import rows
 
-PROGRAMS = Path(__file__).parent / "programs"
+from support import PROGRAMS
+from support.text import line_of, peak_mib_by_site
+
+pytestmark = pytest.mark.torch
+
+SCRIPTS = PROGRAMS / "python"
 
 
 @pytest.fixture
@@ -24,11 +27,6 @@ def run_source(run_file, tmp_path):
     return run
 
 
-def line_of(program, text):
-    lines = (PROGRAMS / program).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if text in line)
-
-
 def test_absurd_tensor_names_its_line(run_source):
     run = run_source("import torch\ndef build():\n    return torch.empty(10**15)\nbuild()")
     assert run.status == 1
@@ -38,29 +36,29 @@ def test_absurd_tensor_names_its_line(run_source):
 
 def test_holder_is_named_though_the_optimizer_fails(run_file):
     program = "keep_activations.py"
-    run = run_file(PROGRAMS / program)
+    run = run_file(SCRIPTS / program)
     assert run.status == 1
     at, holders = re.search(r"\n  at (.*?)\n  held by[^\n]*\n([^\n]*)", run.err, re.S).groups()
     assert "adam.py:" in at
-    assert f"{program}:{line_of(program, 'optimizer.step()')} step" in at
-    assert f"{program}:{line_of(program, 'torch.relu')} step -> relu" in holders
+    assert f"{program}:{line_of(SCRIPTS / program, 'optimizer.step()')} step" in at
+    assert f"{program}:{line_of(SCRIPTS / program, 'torch.relu')} step -> relu" in holders
 
 
 @pytest.mark.parametrize("start_method", ["fork", "spawn"])
 def test_worker_leak_is_in_the_one_summary(run_file, start_method):
     program = "worker_leak.py"
-    run = run_file(PROGRAMS / program, start_method)
+    run = run_file(SCRIPTS / program, start_method)
     assert (run.status, run.out) == (0, "200\n")
     assert run.err.count("memwatch: summary") == 1
-    name, size = next(iter(rows(run).items()))
-    assert name == f"{program}:{line_of(program, 'torch.ones')} __getitem__ -> ones"
+    name, size = next(iter(peak_mib_by_site(run.err).items()))
+    assert name == f"{program}:{line_of(SCRIPTS / program, 'torch.ones')} __getitem__ -> ones"
     assert size == 200
     assert re.search(r"-> ones .*x2\]", run.err)
 
 
 def test_late_small_leak_has_a_row_and_the_import_has_one(run_source):
     run = run_source("import torch\nkept = [torch.zeros(4) for _ in range(50000)]")
-    found = list(rows(run))
+    found = list(peak_mib_by_site(run.err))
     assert found[0] == "import torch"
     assert re.fullmatch(r"job.py:2 <\w+> -> zeros", found[1])
     tail = [site for site in run.root["sites"] if not site["frames"]]
@@ -79,7 +77,7 @@ def test_rows_name_operators_and_autograd_nodes(run_source):
         "job.py:2 <module> -> ones": 64,
         "job.py:4 <module> -> add": 46.9,
         "job.py:5 <module> -> MmBackward0": 64,
-    }.items() <= rows(run).items()
+    }.items() <= peak_mib_by_site(run.err).items()
 
 
 def test_thread_without_python_frames_is_named_by_its_operator(run_source):
@@ -99,12 +97,14 @@ def test_thread_without_python_frames_is_named_by_its_operator(run_source):
         "    out.sum().backward()\n"
         "nest(0)\n"
     )
-    assert rows(run).get("MmBackward0 (libtorch_cpu.so)") == 64, run.err
+    assert peak_mib_by_site(run.err).get("MmBackward0 (libtorch_cpu.so)") == 64, run.err
 
 
 def test_numpy(run_source):
     run = run_source("import numpy\nones = numpy.ones(10 << 20)\ntwice = ones[: 5 << 20] * 2")
-    (first, first_size), (second, second_size), (third, _) = list(rows(run).items())[:3]
+    (first, first_size), (second, second_size), (third, _) = list(
+        peak_mib_by_site(run.err).items()
+    )[:3]
     assert (first, first_size) == ("job.py:2 <module> -> ones", 80)
     assert second.startswith("job.py:3 <module> -> ")
     assert second_size == 40

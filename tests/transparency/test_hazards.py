@@ -5,7 +5,11 @@ import resource
 import subprocess
 
 import pytest
-from reports import MIB, figures_of, headlines, summaries
+
+from support import MIB
+from support.reports import figures_of
+from support.runs import CLEAN_ENV, environment
+from support.text import headlines, summaries
 
 
 @pytest.mark.parametrize(
@@ -17,9 +21,9 @@ def test_nothing_visible_changes(watch, unwatched, programs, scenario):
     assert summaries(run.err) == 1
 
 
-def test_the_environment_gains_one_variable(watch, clean_env):
+def test_the_environment_gains_one_variable(watch):
     names = {entry.partition("=")[0] for entry in watch("env", "-0").out.split("\0") if entry}
-    assert names - set(clean_env) == {"LD_PRELOAD", "MEMWATCH_JSON", "MEMWATCH_RUN"}
+    assert names - set(CLEAN_ENV) == {"LD_PRELOAD", "MEMWATCH_JSON", "MEMWATCH_RUN"}
 
 
 def test_at_most_16_mib_are_reserved_at_start(watch, unwatched, programs):
@@ -39,11 +43,13 @@ def test_a_failure_on_the_smallest_stack(watch, programs):
     assert figures_of(run.root, "allocate")["frees"] == 1000
 
 
+@pytest.mark.concurrent
 def test_allocations_after_a_threads_other_destructors(watch, programs):
     figures = figures_of(watch(programs.hazards, "late_destructor").root, "allocate")
     assert (figures["allocations"], figures["frees"]) == (500, 400)
 
 
+@pytest.mark.concurrent
 def test_a_handler_that_allocates_inside_a_hook(watch, programs):
     run = watch(programs.hazards, "handler_allocates")
     assert run.status == 0
@@ -71,10 +77,10 @@ def test_started_with_no_descriptors(watch, programs, library):
 
 
 @pytest.mark.parametrize("which", ["library", "lone_library"])
-def test_a_log_pipe_that_nobody_reads(request, programs, clean_env, which):
+def test_a_log_pipe_that_nobody_reads(request, programs, which):
     reader, writer = os.pipe()
     os.close(reader)
-    env = {**clean_env, "LD_PRELOAD": str(request.getfixturevalue(which))}
+    env = environment({"LD_PRELOAD": request.getfixturevalue(which)})
     command = [programs.hazards, "allocate_and_fail"]
     status = subprocess.run(command, env=env, stderr=writer, timeout=60, check=False).returncode
     os.close(writer)
@@ -89,7 +95,8 @@ def test_a_log_pipe_that_nobody_reads(request, programs, clean_env, which):
         ("NOFILE", 4),
         ("NOFILE", 8),
         ("STACK", MIB // 8),
-        ("AS", 20 * MIB),
+        # The padding of older libraries alone fills this one.
+        pytest.param("AS", 20 * MIB, marks=pytest.mark.host_system),
         ("AS", 40 * MIB),
         ("DATA", 12 * MIB),
     ],

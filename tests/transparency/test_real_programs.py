@@ -3,7 +3,9 @@
 import re
 
 import pytest
-from reports import PROGRAMS, site_rows, summaries
+
+from support import PROGRAMS
+from support.text import site_rows, summaries
 
 SQL = """
 create table t(id integer primary key, name text);
@@ -26,7 +28,7 @@ except MemoryError:
     raise SystemExit(4)
 """
 GIT = f"""
-set -e; rm -rf repository; git init -q -b main repository; cd repository; cp {PROGRAMS}/* .
+set -e; rm -rf repository; git init -q -b main repository; cd repository; cp {PROGRAMS}/*.cpp .
 git add .; git -c user.name=a -c user.email=a@example.com commit -qm first; git gc -q
 git ls-tree HEAD; git grep -c malloc; git fsck
 """

@@ -4,8 +4,8 @@
 #include <random>
 #include <vector>
 
-#include "../mock/settings.h"
 #include "hooks/cuda/nvidia.h"
+#include "mock/settings.h"
 #include "scenario.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -126,11 +126,11 @@ SCENARIO(every_kind) {
 SCENARIO(other_abis) {
   CUdeviceptr_v1 narrow = 0;
   CHECK(reinterpret_cast<PFN_cuMemAlloc_v2000>(entry_point("cuMemAlloc", 2000))(&narrow, 5));
-  EXPECT(narrow, 5);
+  EXPECT_EQUAL(narrow, 5);
   using Future = CUresult (*)(std::size_t, CUdeviceptr*);
   CHECK(reinterpret_cast<Future>(entry_point("cuMemAlloc", 99000))(6, &address));
-  EXPECT(address, 6);
-  EXPECT(entry_point("cuMemAllocSomethingElse", 13000) == nullptr, true);
+  EXPECT_EQUAL(address, 6);
+  EXPECT(entry_point("cuMemAllocSomethingElse", 13000) == nullptr);
 }
 
 SCENARIO(virtual_memory) {
@@ -143,7 +143,7 @@ SCENARIO(virtual_memory) {
     CHECK(cuMemRelease(handle));
   }
   print_live();
-  EXPECT(cuMemUnmap(address, 2 * kMiB), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQUAL(cuMemUnmap(address, 2 * kMiB), CUDA_ERROR_INVALID_VALUE);
   print_live();
   CHECK(cuMemUnmap(address, 8 * kMiB));
   print_live();
@@ -167,7 +167,7 @@ SCENARIO(handles_elsewhere) {
   create(4 * kMiB, properties);
   properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_WIN32;
   CUmemGenericAllocationHandle handle = 0;
-  EXPECT(cuMemCreate(&handle, 2 * kMiB, &properties, 0), CUDA_ERROR_NOT_PERMITTED);
+  EXPECT_EQUAL(cuMemCreate(&handle, 2 * kMiB, &properties, 0), CUDA_ERROR_NOT_PERMITTED);
 }
 
 SCENARIO(contexts) {
@@ -220,22 +220,23 @@ SCENARIO(random_calls) {
     std::size_t free = 0;
     std::size_t total = 0;
     CHECK(cuMemGetInfo_v2(&free, &total));
-    EXPECT(live_bytes(), total - free - mock::context_bytes());
+    EXPECT_EQUAL(live_bytes(), total - free - mock::context_bytes());
   }
 }
 
-SCENARIO(create_context) { EXPECT(cuCtxCreate_v2(&context, 0, 0), CUDA_ERROR_OUT_OF_MEMORY); }
+SCENARIO(create_context) { EXPECT_EQUAL(cuCtxCreate_v2(&context, 0, 0), CUDA_ERROR_OUT_OF_MEMORY); }
 
 SCENARIO(load_module) {
   use_primary(0);
   CUmodule module = nullptr;
   CHECK(cuMemAlloc_v2(&address, 960 * kMiB));
-  EXPECT(cuModuleLoadData(&module, ""), CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_EQUAL(cuModuleLoadData(&module, ""), CUDA_ERROR_OUT_OF_MEMORY);
 }
 
 SCENARIO(reserve_everything) {
   use_primary(0);
-  EXPECT(cuMemAddressReserve(&address, std::size_t{1} << 50, 0, 0, 0), CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_EQUAL(cuMemAddressReserve(&address, std::size_t{1} << 50, 0, 0, 0),
+               CUDA_ERROR_OUT_OF_MEMORY);
 }
 
 int main(int count, char** arguments) {

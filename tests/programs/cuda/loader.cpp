@@ -28,12 +28,12 @@ SCENARIO(two_runtimes) {
   // Each has a last error of its own.
   for (const auto& [failing, other] : {std::pair(older, newer), {newer, older}}) {
     void* block = nullptr;
-    EXPECT(call(failing, "plugin_allocate", kMiB * kMiB), -2);
-    EXPECT(call(other, "plugin_last_error"), 0);
-    EXPECT(call(failing, "plugin_last_error"), 2);
-    EXPECT(call(failing, "cudaMalloc", &block, kMiB * kMiB), 2);
-    EXPECT(call(other, "plugin_last_error"), 0);
-    EXPECT(call(failing, "plugin_last_error"), 2);
+    EXPECT_EQUAL(call(failing, "plugin_allocate", kMiB * kMiB), -2);
+    EXPECT_EQUAL(call(other, "plugin_last_error"), 0);
+    EXPECT_EQUAL(call(failing, "plugin_last_error"), 2);
+    EXPECT_EQUAL(call(failing, "cudaMalloc", &block, kMiB * kMiB), 2);
+    EXPECT_EQUAL(call(other, "plugin_last_error"), 0);
+    EXPECT_EQUAL(call(failing, "plugin_last_error"), 2);
   }
 }
 
@@ -53,9 +53,9 @@ SCENARIO(reloaded_runtime) {
     void* const place = dlsym(runtime, "cudaGetLastError");
     CHECK(dlclose(runtime));
     const auto page = reinterpret_cast<std::uintptr_t>(place) / 4096 * 4096;
-    EXPECT(mmap(reinterpret_cast<void*>(page), 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-                0) == MAP_FAILED,
-           false);
+    EXPECT_EQUAL(mmap(reinterpret_cast<void*>(page), 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
+                      -1, 0) == MAP_FAILED,
+                 false);
   }
 }
 
@@ -70,26 +70,26 @@ SCENARIO(probe_for_cuda) {
   for (void* handle :
        {RTLD_DEFAULT, RTLD_NEXT, dlopen(nullptr, RTLD_NOW), dlopen("libm.so.6", RTLD_NOW)}) {
     for (const char* name : {"cuInit", "cudaMalloc", "cuGetProcAddress_v2", "cuNothing"}) {
-      EXPECT(dlsym(handle, name) == nullptr, true);
-      EXPECT(std::strstr(dlerror(), name) != nullptr, true);
+      EXPECT(dlsym(handle, name) == nullptr);
+      EXPECT(std::strstr(dlerror(), name) != nullptr);
     }
   }
   void* block = nullptr;
-  if (cudaMalloc != nullptr) EXPECT(cudaMalloc(&block, 1), 35);
+  if (cudaMalloc != nullptr) EXPECT_EQUAL(cudaMalloc(&block, 1), 35);
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
-    EXPECT(line.find("/libcuda") == line.npos, true);
+    EXPECT(line.find("/libcuda") == line.npos);
   }
 }
 
 SCENARIO(ordinary_lookups) {
   void* first = dlopen("liblayer_first.so", RTLD_NOW);
   errno = EDOM;
-  EXPECT(call(first, "next_layer"), 2);
-  EXPECT(call(first, "default_layer"), 1);
-  EXPECT(errno, EDOM);
-  EXPECT(dlsym(RTLD_DEFAULT, "layer") == nullptr, true);
-  EXPECT(dlerror() != nullptr, true);
+  EXPECT_EQUAL(call(first, "next_layer"), 2);
+  EXPECT_EQUAL(call(first, "default_layer"), 1);
+  EXPECT_EQUAL(errno, EDOM);
+  EXPECT(dlsym(RTLD_DEFAULT, "layer") == nullptr);
+  EXPECT(dlerror() != nullptr);
 }
 
 int main(int count, char** arguments) { return run_scenarios({arguments + 1, arguments + count}); }

@@ -1,12 +1,13 @@
+subdir('mock')
+
 # With source lines in every build type, since the tests look for them.
 runtime_program = static_library(
   'runtime_program',
   'runtime.cpp',
-  dependencies: cuda_headers,
+  dependencies: [cuda_headers, scenario_headers],
   override_options: 'debug=true',
 )
 runtime_objects = runtime_program.extract_all_objects(recursive: false)
-threads = dependency('threads')
 
 foreach name, runtime : {'shared': mock_runtimes['13'], 'static': mock_static_runtime}
   test_programs += executable(
@@ -19,7 +20,12 @@ foreach name, runtime : {'shared': mock_runtimes['13'], 'static': mock_static_ru
 endforeach
 
 foreach name, cache : mock_caches
-  test_programs += executable('tensors_' + name, 'tensors.cpp', link_with: cache)
+  test_programs += executable(
+    'tensors_' + name,
+    'tensors.cpp',
+    dependencies: scenario_headers,
+    link_with: cache,
+  )
 endforeach
 
 foreach major : ['12', '13']
@@ -41,11 +47,11 @@ test_programs += [
     dependencies: libdl,
     link_with: last_layer,
   ),
-  executable('loader', 'loader.cpp', dependencies: libdl),
+  executable('loader', 'loader.cpp', dependencies: [libdl, scenario_headers]),
   executable(
     'driver',
     'driver.cpp',
-    dependencies: [mock_headers, libdl],
+    dependencies: [mock_headers, scenario_headers, libdl],
     link_with: [mock_driver, mock_runtimes['13']],
   ),
 ]
@@ -79,7 +85,7 @@ foreach name, arguments : real_runtimes
     executable(
       'real_table_' + name,
       'real_runtime_table.cpp',
-      dependencies: [mock_headers, libdl, threads],
+      dependencies: [mock_headers, scenario_headers, libdl, threads],
       build_rpath: '$ORIGIN',
       link_args: arguments,
     ),

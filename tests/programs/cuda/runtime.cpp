@@ -113,7 +113,7 @@ SCENARIO(captured) {
 SCENARIO(refused_in_capture) {
   cudaGraph_t graph = nullptr;
   CHECK(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeRelaxed));
-  EXPECT(cudaMalloc(&block, std::size_t{1} << 42), cudaErrorMemoryAllocation);
+  EXPECT_EQUAL(cudaMalloc(&block, std::size_t{1} << 42), cudaErrorMemoryAllocation);
   CHECK(cudaStreamEndCapture(cudaStreamPerThread, &graph));
 }
 
@@ -177,21 +177,21 @@ SCENARIO(request) {
 }
 
 SCENARIO(request_pinned) {
-  EXPECT(cudaMallocHost(&block, wanted_bytes()), cudaErrorMemoryAllocation);
+  EXPECT_EQUAL(cudaMallocHost(&block, wanted_bytes()), cudaErrorMemoryAllocation);
 }
-SCENARIO(create_context) { EXPECT(cudaFree(nullptr), cudaErrorMemoryAllocation); }
+SCENARIO(create_context) { EXPECT_EQUAL(cudaFree(nullptr), cudaErrorMemoryAllocation); }
 
 SCENARIO(overflow) {
   const volatile unsigned rows = 50'000;
   const int elements = static_cast<int>(rows * rows);
-  EXPECT(cudaMalloc(&block, elements), cudaErrorMemoryAllocation);
+  EXPECT_EQUAL(cudaMalloc(&block, elements), cudaErrorMemoryAllocation);
 }
 
 SCENARIO(hold_most) { hold(free_bytes() / 4 * 3); }
 
 SCENARIO(ask_too_much) {
-  EXPECT(cudaMalloc(&block, free_bytes() + 64 * kMiB), cudaErrorMemoryAllocation);
-  EXPECT(cudaGetLastError(), cudaErrorMemoryAllocation);
+  EXPECT_EQUAL(cudaMalloc(&block, free_bytes() + 64 * kMiB), cudaErrorMemoryAllocation);
+  EXPECT_EQUAL(cudaGetLastError(), cudaErrorMemoryAllocation);
 }
 
 SCENARIO(retry) {
@@ -202,7 +202,7 @@ SCENARIO(retry) {
 
 SCENARIO(fail_often) {
   for (int round = 0; round < 100'000; ++round) {
-    EXPECT(cudaMalloc(&block, std::size_t{1} << 40), cudaErrorMemoryAllocation);
+    EXPECT_EQUAL(cudaMalloc(&block, std::size_t{1} << 40), cudaErrorMemoryAllocation);
   }
 }
 
@@ -210,10 +210,10 @@ SCENARIO(each_kind_refused) {
   std::size_t pitch = 0;
   cudaPitchedPtr volume{};
   cudaArray_t array = nullptr;
-  EXPECT(cudaMallocPitch(&block, &pitch, 1000, 10), cudaErrorMemoryAllocation);
-  EXPECT(cudaMalloc3D(&volume, {1000, 10, 3}), cudaErrorMemoryAllocation);
-  EXPECT(cudaMallocArray(&array, &kTwoFloats, 64, 32, 0), cudaErrorMemoryAllocation);
-  EXPECT(cudaMallocAsync(&block, 2000, nullptr), cudaErrorMemoryAllocation);
+  EXPECT_EQUAL(cudaMallocPitch(&block, &pitch, 1000, 10), cudaErrorMemoryAllocation);
+  EXPECT_EQUAL(cudaMalloc3D(&volume, {1000, 10, 3}), cudaErrorMemoryAllocation);
+  EXPECT_EQUAL(cudaMallocArray(&array, &kTwoFloats, 64, 32, 0), cudaErrorMemoryAllocation);
+  EXPECT_EQUAL(cudaMallocAsync(&block, 2000, nullptr), cudaErrorMemoryAllocation);
 }
 
 SCENARIO(fill_pool) {
@@ -224,8 +224,8 @@ SCENARIO(fill_pool) {
 SCENARIO(sticky_error) {
   void* kept = hold(kMiB);
   cudaMemset(nullptr, 0, 1);
-  EXPECT(cudaMalloc(&block, kMiB), cudaErrorIllegalAddress);
-  EXPECT(cudaFree(kept), cudaErrorIllegalAddress);
+  EXPECT_EQUAL(cudaMalloc(&block, kMiB), cudaErrorIllegalAddress);
+  EXPECT_EQUAL(cudaFree(kept), cudaErrorIllegalAddress);
 }
 
 SCENARIO(give_up) { std::exit(1); }

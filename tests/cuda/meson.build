@@ -1,6 +1,0 @@
-suites += 'cuda'
-if has_cuda
-  libdl = cxx.find_library('dl', required: false)
-  subdir('mock')
-  subdir('programs')
-endif

@@ -32,9 +32,7 @@ namespace memwatch::record {
   return process.context.header->gauges[index_of(Space::kHeap)];
 }
 
-// These three do what the usual path could not, and end the use of the state.
-void finish_block(ThreadState& state, const void* hook_frame, const void* address,
-                  std::uint64_t bytes);
+// These two do what the usual path could not, and end the use of the state.
 void finish_block(ThreadState& state, const void* hook_frame, const void* address,
                   std::uint64_t bytes, unwind::StackMemo::Known likeliest);
 void finish_free(ThreadState& state, Block block);
@@ -63,7 +61,7 @@ void record_heap_free(Block block);
   begin_use();
   unwind::StackMemo* memo = state->native_memo;
   if (memo == nullptr) [[unlikely]] {
-    return finish_block(*state, call.frame, address, bytes);
+    return finish_block(*state, call.frame, address, bytes, {});
   }
   // The slot is fetched first, so that a miss in the cache overlaps the check of the stack.
   BlockTable::SmallSlot* slot = process.heap_blocks->find_small(address);

@@ -48,9 +48,11 @@ bool may_be_retry(const ThreadState& state, Space space, std::uint64_t bytes) {
 }
 
 SiteId site_of(ThreadState& state, Call call, Space space, std::uint64_t bytes) {
-  return space != Space::kHeap || may_be_retry(state, space, bytes)
-             ? exact_site(state, call.frame, space)
-             : heap_site(state, call.frame, bytes);
+  if (space != Space::kHeap || may_be_retry(state, space, bytes))
+    return exact_site(state, call.frame, space);
+  unwind::StackMemo* memo = state.native_memo;
+  return heap_site(state, call.frame, bytes,
+                   memo == nullptr ? unwind::StackMemo::Known() : memo->find_likeliest(call.frame));
 }
 
 bool is_sampled_out(Space space, std::uint64_t bytes) {
@@ -132,13 +134,6 @@ Block take_block(Space space, const void* address) {
 void restore_block(Space space, const void* address, Block block) {
   Block replaced;
   if (block) blocks_of(space)->put(*process.arena, address, block, replaced);
-}
-
-void finish_block(ThreadState& state, const void* hook_frame, const void* address,
-                  std::uint64_t bytes) {
-  const Block block{heap_site(state, hook_frame, bytes), bytes};
-  count_block(state, Space::kHeap, *process.heap_blocks, address, block);
-  end_use(state);
 }
 
 void finish_block(ThreadState& state, const void* hook_frame, const void* address,

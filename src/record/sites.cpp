@@ -179,24 +179,21 @@ SiteId exact_site(ThreadState& state, const void* hook_frame, Space space, Need 
       .site(space, need, [] { return true; });
 }
 
-SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes) {
+SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes,
+                 unwind::StackMemo::Known likeliest) {
+  if (unwind::StackMemo* memo = state.native_memo; memo != nullptr) [[likely]] {
+    const auto known = likeliest ? likeliest : memo->find_unlikely(hook_frame);
+    if (known && known.heap_site() != kNoSite) return known.heap_site();
+    if (python::found_interpreter.load(std::memory_order_relaxed) == nullptr) [[likely]] {
+      return admitted_site({state, hook_frame, nullptr, known}, state, bytes);
+    }
+  }
   PythonStack* python = python_frames(state);
   if (python != nullptr && python->is_importing() && !is_large(bytes)) {
     return import_site(state, *python);
   }
-  unwind::StackMemo::Known known = CurrentStack::look_up(state, hook_frame, python);
+  const auto known = CurrentStack::look_up(state, hook_frame, python);
   return admitted_site({state, hook_frame, python, known}, state, bytes);
-}
-
-SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes,
-                 unwind::StackMemo::Known likeliest) {
-  const unwind::StackMemo::Known known =
-      likeliest ? likeliest : state.memo->find_unlikely(hook_frame);
-  if (known && known.heap_site() != kNoSite) return known.heap_site();
-  if (python::found_interpreter.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
-    return heap_site(state, hook_frame, bytes);
-  }
-  return admitted_site({state, hook_frame, nullptr, known}, state, bytes);
 }
 
 }  // namespace memwatch::record

@@ -13,10 +13,7 @@ ledger::SiteId exact_site(ThreadState& state, const void* hook_frame, Space spac
                           Need need = Need::kOrdinary);
 
 // The stack's own site, or the long tail's once there are very many. The small blocks of a Python
-// library's import share one site.
-ledger::SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes);
-
-// The same, for a caller that has had `likeliest` from the state's native memo.
+// library's import share one site. `likeliest` is from the state's native memo, if it has one.
 ledger::SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes,
                          unwind::StackMemo::Known likeliest);
 

@@ -57,6 +57,11 @@ freestanding_args = [
   '-U_FILE_OFFSET_BITS',  # It would rename mmap to mmap64.
 ]
 
+assertions = ['-DMEMWATCH_ASSERTIONS=1']
+if get_option('buildtype') == 'debug'
+  freestanding_args += assertions
+endif
+
 core_sources = [layout_tag]
 recording_sources = []
 hook_sources = []

@@ -1,4 +1,5 @@
 core_sources += files(
+  'assertion.cpp',
   'options.cpp',
   'output_path.cpp',
   'sandbox.cpp',

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/assertion.h"
 #include "base/system.h"
 #include "base/units.h"
 
@@ -26,6 +27,7 @@ class Region {
  public:
   // The offset of `bytes` of zeroed memory within one segment.
   std::optional<std::size_t> take(std::size_t bytes, Need need) {
+    MEMWATCH_ASSERT(bytes <= kSegmentBytes);
     constexpr std::size_t kUrgentReserve = 256 * kKiB;
     std::size_t used = used_.load(std::memory_order_relaxed);
     for (;;) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "base/assertion.h"
 #include "base/system.h"
 
 namespace memwatch {
@@ -15,6 +16,7 @@ WordMap::Slot& WordMap::Table::slot_for(std::uint64_t key, bool& claimed) const 
 }
 
 std::uint64_t WordMap::put(std::uint64_t key, std::uint64_t value, bool replaces) {
+  MEMWATCH_ASSERT(key != 0 && value != 0 && value != kSealed);
   for (;;) {
     const Table table = current();
     // A table that cannot grow takes more, but keeps the empty slots that end a search.

@@ -1,5 +1,7 @@
 #include "ledger/writer.h"
 
+#include "base/assertion.h"
+
 namespace memwatch::ledger {
 namespace {
 
@@ -52,6 +54,7 @@ std::optional<std::size_t> Writer::take_page(Need need) {
   if (!commit_through(page_count_.get() + ahead)) return std::nullopt;
   const auto offset = region_.take(kPageSize, need);
   if (!offset) return std::nullopt;
+  MEMWATCH_ASSERT(*offset != 0 && *offset % kPageSize == 0);
   const auto index = static_cast<std::uint32_t>(*offset / kPageSize);
   if (!commit_through(index)) return std::nullopt;
   page_count_.raise_to(index + 1);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/assertion.h"
 #include "base/region.h"
 #include "base/system.h"
 #include "ledger/layout.h"
@@ -67,6 +68,7 @@ class Appender {
       next_ = writer.at(*page);
       room_ = kPageSize;
     }
+    MEMWATCH_ASSERT(reinterpret_cast<std::uintptr_t>(next_) % alignof(Record) == 0);
     auto* record = reinterpret_cast<Record*>(next_);
     record->header.bytes = static_cast<std::uint16_t>(bytes);
     next_ += bytes;

@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "base/arena.h"
+#include "base/assertion.h"
 #include "ledger/layout.h"
 #include "record/extent_table.h"
 #include "record/sampling.h"
@@ -74,7 +75,10 @@ class BlockTable {
       return {bits / kSpan, bits % kSpan};
     }
     [[nodiscard]] bool is_empty() const { return bits_.get() == 0; }
-    void set(Block block) { bits_.set(block.site * kSpan + block.bytes); }
+    void set(Block block) {
+      MEMWATCH_ASSERT(block.site < ledger::kSiteLimit && block.bytes < kSpan);
+      bits_.set(block.site * kSpan + block.bytes);
+    }
 
    private:
     ledger::Relaxed<std::uint32_t> bits_;
@@ -104,6 +108,7 @@ class BlockTable {
 
   // False when there is no memory. `replaced` is a block at that address whose free was not seen.
   [[gnu::always_inline]] bool put(Arena& arena, const void* address, Block block, Block& replaced) {
+    MEMWATCH_ASSERT(block && block.site < ledger::kSiteLimit);
     if (!fill_slot(arena, address, block, replaced)) return false;
     if (pages_ != nullptr && !replaced) pages_->add(address, 1);
     return true;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/assertion.h"
+
 namespace memwatch::record {
 
 using namespace ledger;
@@ -88,6 +90,7 @@ void RetryWatch::note_success(Space space, SiteId site, std::uint64_t bytes) {
     pending.open = !same_stack;
     any_open |= pending.open;
   }
+  MEMWATCH_ASSERT(is_active());
   successes_left_ = any_open ? successes_left_ - 1 : 0;
 }
 

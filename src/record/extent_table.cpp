@@ -1,5 +1,7 @@
 #include "record/extent_table.h"
 
+#include "base/assertion.h"
+
 namespace memwatch::record {
 namespace {
 
@@ -32,6 +34,7 @@ void ExtentTable::remove(ExtentId id) {
 }
 
 void ExtentTable::push(ExtentId id) {
+  MEMWATCH_ASSERT(id >= kPerPage && id < end_.get());
   std::uint64_t head = unused_.load();
   do {
     get(id).next_unused.set(head % kIdRange);

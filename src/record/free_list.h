@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "arch/machine.h"
+#include "base/assertion.h"
 
 namespace memwatch::record {
 
@@ -14,6 +15,7 @@ class FreeList {
  public:
   // Release here and acquire in pop hand the node's contents to its next user.
   void push(Node* node) {
+    MEMWATCH_ASSERT(node != nullptr && node_of(successor(0, node)) == node);
     std::uint64_t head = head_.load(std::memory_order_relaxed);
     do {
       node->next_free.store(node_of(head), std::memory_order_relaxed);

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "base/arena.h"
+#include "base/assertion.h"
 #include "record/extent_table.h"
 
 namespace memwatch::record {
@@ -31,6 +32,8 @@ class RangeTable {
   // Calls ended(extent, start, end) for each piece that is replaced or removed, and for each piece
   // of the new extent that there is no memory to hold.
   void apply(Arena& arena, const Update& update, const auto& ended) {
+    MEMWATCH_ASSERT((update.start | update.end) % arch::kPageSize == 0 &&
+                    update.extent >> kExtentBits == 0);
     const std::uint64_t value =
         update.extent == kNoExtent ? 0 : leaf(update.extent, serial_.fetch_add(1) + 1);
     apply_in(root_, kRootShift, 0, arena, update, value, ended);
@@ -72,6 +75,7 @@ class RangeTable {
 
   static void apply_in(Node& node, unsigned shift, std::uintptr_t base, Arena& arena,
                        const Update& update, std::uint64_t value, const auto& ended) {
+    MEMWATCH_ASSERT(shift >= arch::kPageBits && shift <= kRootShift);
     const std::uintptr_t span = std::uintptr_t{1} << shift;
     const std::uintptr_t limit = std::min(update.end, base + kFan * span);
     for (std::uintptr_t start = std::max(base, update.start / span * span); start < limit;) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "arch/machine.h"
+#include "base/assertion.h"
 #include "base/hash.h"
 
 namespace memwatch::record {
@@ -32,6 +33,7 @@ class ByteSampler {
 
   // For a block under the interval that was not skipped. Stops the skips.
   bool picks(std::uint64_t bytes, std::uint64_t interval, const auto& seed) {
+    MEMWATCH_ASSERT(bytes < interval);
     stop_skips();
     if (random_ == 0) {
       random_ = seed() | 1;
@@ -75,6 +77,7 @@ class SampledPages {
   void add(const void* address, int change) {
     std::atomic<std::uint8_t>& count = counts_[index_of(address)];
     std::uint8_t seen = count.load(std::memory_order_relaxed);
+    MEMWATCH_ASSERT(seen + change >= 0);
     while (seen != UINT8_MAX &&
            !count.compare_exchange_weak(seen, static_cast<std::uint8_t>(seen + change),
                                         std::memory_order_relaxed)) {

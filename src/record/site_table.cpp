@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/assertion.h"
 #include "base/hash.h"
 
 namespace memwatch::record {
@@ -47,6 +48,7 @@ SiteId SiteTable::add(LedgerContext& context, Appender& records, Key key, Stack 
   publish(*record);
   if (id >= kSiteLimit) return kNoSite;
   const auto listed = static_cast<SiteId>(sites_.insert(key.hash, id));
+  MEMWATCH_ASSERT(listed == kNoSite || (listed >= kFirstStackSite && listed < kSiteLimit));
   // A failure needs its stack even if the next one will not find it.
   return listed == kNoSite && need == Need::kUrgent ? id : listed;
 }

@@ -1,5 +1,7 @@
 #include "record/tally.h"
 
+#include "base/assertion.h"
+
 namespace memwatch::record {
 
 using namespace ledger;
@@ -23,6 +25,7 @@ Counters* Tally::add_counters(LedgerContext& context, Space space, SiteId site,
   counters->large = is_large(bytes) ? 1 : 0;
   counters->sampled = context.is_sample(space, bytes) ? 1 : 0;
   publish(*counters);
+  MEMWATCH_ASSERT((*leaf)[key % kLeafSlots] == nullptr);
   (*leaf)[key % kLeafSlots] = counters;
   return counters;
 }

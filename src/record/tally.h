@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "base/arena.h"
+#include "base/assertion.h"
 #include "ledger/layout.h"
 #include "ledger/writer.h"
 
@@ -59,6 +60,7 @@ class Tally {
   // more than this thread's own counts must change, they change nothing and return false.
   [[gnu::always_inline]] bool try_count_allocation(const ledger::Gauge& heap, ledger::SiteId site,
                                                    std::uint64_t bytes) {
+    MEMWATCH_ASSERT(site != ledger::kNoSite && site < ledger::kSiteLimit && !is_large(bytes));
     ledger::Counters* counters = find_counters(site);
     const std::int64_t batch = batch_ + static_cast<std::int64_t>(bytes);
     if (counters == nullptr || batch > kBatchBytes) [[unlikely]] {
@@ -71,6 +73,7 @@ class Tally {
 
   [[gnu::always_inline]] bool try_count_free(const ledger::Gauge& heap, ledger::SiteId site,
                                              std::uint64_t bytes) {
+    MEMWATCH_ASSERT(site != ledger::kNoSite && site < ledger::kSiteLimit && !is_large(bytes));
     ledger::Counters* counters = find_counters(site);
     const std::int64_t batch = batch_ - static_cast<std::int64_t>(bytes);
     if (counters == nullptr || batch < -kBatchBytes ||
@@ -135,6 +138,7 @@ class Tally {
   static constexpr std::size_t kKeyLimit = std::size_t{4} * ledger::kSiteLimit;
   static std::size_t key_of(const LedgerContext& context, Space space, ledger::SiteId site,
                             std::uint64_t bytes) {
+    MEMWATCH_ASSERT(site < ledger::kSiteLimit);
     return site + (is_large(bytes) ? ledger::kSiteLimit : 0) +
            (context.is_sample(space, bytes) ? 2 * ledger::kSiteLimit : 0);
   }
@@ -180,6 +184,7 @@ class Tally {
       move_shared_gauges(context, space, large, change);
       return;
     }
+    MEMWATCH_ASSERT(batch_ >= -kBatchBytes && batch_ <= kBatchBytes);
     batch_ += change;
     if (batch_ > kBatchBytes || batch_ < -kBatchBytes) [[unlikely]] {
       flush(context);

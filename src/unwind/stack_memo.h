@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/assertion.h"
 #include "base/hash.h"
 #include "ledger/layout.h"
 #include "unwind/stack_walker.h"
@@ -73,12 +74,14 @@ class StackMemo {
     reads_[end] = {known.bits_, arch::kReturnAddressOffset / arch::kWord};
     reads_[end + 1].value = hash;
     used_ = end + 2;
+    MEMWATCH_ASSERT(used_ <= kWords);
     return known;
   }
 
   [[nodiscard]] std::uint64_t hash_of(Known known) const { return reads_[known.end() + 1].value; }
 
   void set_heap_site(Known known, ledger::SiteId site) {
+    MEMWATCH_ASSERT(known && known.end() < used_);
     reads_[known.end()].value = known.bits_ >> 32 << 32 | site;
   }
 

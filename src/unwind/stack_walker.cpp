@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/assertion.h"
 #include "base/hash.h"
 #include "base/system.h"
 #include "unwind/rule_probe.h"
@@ -28,6 +29,7 @@ class StackWalker::Cursor {
   [[nodiscard]] std::uintptr_t stack_pointer() const { return stack_pointer_; }
 
   [[gnu::always_inline]] void note_frame(ModuleId module) {
+    MEMWATCH_ASSERT(frame_count_ < kMaxDepth);
     trace_.frames[frame_count_] = {module, return_address_};
     trace_.bottoms[frame_count_] = stack_pointer_;
     trace_.reads_before[frame_count_] = static_cast<std::uint16_t>(read_count_);
@@ -70,6 +72,7 @@ class StackWalker::Cursor {
     while (other.reads_before[last] > start + held) --last;
 
     const std::size_t count = last - first;
+    MEMWATCH_ASSERT(last >= first && frame_count_ + count < kMaxDepth);
     std::copy_n(&other.frames[first], count, &trace_.frames[frame_count_]);
     std::copy_n(&other.bottoms[first], count, &trace_.bottoms[frame_count_]);
     std::copy_n(&other.slots[first], count, &trace_.slots[frame_count_]);
@@ -153,6 +156,7 @@ class StackWalker::Cursor {
     const std::size_t index = (address - hook_frame_) / kWord;
     repeatable_ &= index < StackRead::kIndexLimit && value >> arch::kAddressBits == 0;
     all_indexes_ |= index;
+    MEMWATCH_ASSERT(read_count_ < trace_.reads.size());
     trace_.reads[read_count_++] = {value, static_cast<std::uint16_t>(index)};
     return value;
   }

@@ -7,24 +7,33 @@ endif
 quick = ['optimization=0', 'debug=false']
 catch_main = static_library('catch_main', 'main.cpp', dependencies: catch2, override_options: quick)
 
+# The tables' own code is compiled again, with its assertions and for ThreadSanitizer.
+table_sources = [core_sources]
+foreach name : ['event_table', 'extent_table', 'site_table', 'tally']
+  table_sources += '../../src/record' / name + '.cpp'
+endforeach
+
+unit_sources = [
+  'base_test.cpp',
+  'pressure_test.cpp',
+  'report_test.cpp',
+  'size_list_test.cpp',
+  'tables_test.cpp',
+]
 unit = executable(
   'unit',
-  ['base_test.cpp', 'pressure_test.cpp', 'report_test.cpp', 'size_list_test.cpp', 'tables_test.cpp'],
+  [unit_sources, table_sources],
+  cpp_args: assertions,
   dependencies: [catch2, watcher_library],
   link_with: [catch_main, recording],
   override_options: quick,
 )
 test('unit', unit, timeout: 300)
 
-# The tables' own code is compiled again, so that ThreadSanitizer sees it.
-table_sources = []
-foreach name : ['event_table', 'extent_table', 'site_table', 'tally']
-  table_sources += '../../src/record' / name + '.cpp'
-endforeach
 races = executable(
   'races',
-  ['races_test.cpp', core_sources, table_sources],
-  cpp_args: ['-fsanitize=thread', '-g1'],
+  ['races_test.cpp', table_sources],
+  cpp_args: ['-fsanitize=thread', '-g1', assertions],
   dependencies: [catch2, source_headers, dependency('threads')],
   link_args: '-fsanitize=thread',
   link_with: [catch_main, recording],

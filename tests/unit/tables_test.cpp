@@ -1,6 +1,12 @@
 // Seeded property tests: each table against a simple model.
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
+#include <csignal>
+#include <string>
 
 #include "catch.h"
 #include "test_ledger.h"
@@ -8,7 +14,7 @@
 namespace memwatch::test {
 namespace {
 
-static_assert(Tally::kPeakErrorPerThread == 36 * kKiB, "the docs and e2e/test_figures.py state it");
+static_assert(Tally::kPeakErrorPerThread == 36 * kKiB, "the docs and test_figures.py state it");
 
 struct SpaceModel {
   void allocate(Block block) {
@@ -294,6 +300,39 @@ TEST_CASE("the rule cache keeps each address's latest rule as it grows") {
   const std::size_t kept = std::ranges::count_if(
       model, [&](auto entry) { return cache->find(entry.first).kind != UnwindRule::kNone; });
   CHECK(kept == model.size());
+}
+
+// What a child prints as it aborts in `misuse`; empty if it does not abort.
+std::string last_words(const auto& misuse) {
+  std::array<int, 2> ends{};
+  REQUIRE(pipe(ends.data()) == 0);
+  const sys::Descriptor reading_end(ends[0]);
+  const pid_t child = fork();
+  if (child == 0) {
+    const rlimit no_core{};
+    setrlimit(RLIMIT_CORE, &no_core);
+    std::signal(SIGABRT, SIG_DFL);
+    dup2(ends[1], STDERR_FILENO);
+    misuse();
+    _exit(0);
+  }
+  close(ends[1]);
+  int status = 0;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  std::array<char, 256> text{};
+  const bool aborted = WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT;
+  return aborted && read(ends[0], text.data(), text.size()) > 0 ? std::string(field_text(text))
+                                                                : "";
+}
+
+TEST_CASE("a broken invariant aborts and names itself, in a header or in a source file") {
+  const auto map = std::make_unique<WordMap>();
+  CHECK(last_words([&] { map->insert(1, 1); }).empty());
+  CHECK(last_words([&] { map->insert(0, 1); }).find("assertion failed: key != 0") !=
+        std::string::npos);
+  CHECK(last_words([] {
+          BlockTable::SmallSlot().set({1, BlockTable::kSpan});
+        }).find("block_table.h:") != std::string::npos);
 }
 
 TEST_CASE("the free list is a stack") {

@@ -23,6 +23,8 @@ using namespace record;
 using namespace unwind;
 using Random = std::mt19937_64;
 
+static_assert(MEMWATCH_ASSERTIONS != 0, "these tests also check the tables' own assertions");
+
 class TestLedger {
  public:
   explicit TestLedger(int threads = 1) {

@@ -1,5 +1,6 @@
 #include "hooks/cuda/holdings.h"
 
+#include "base/assertion.h"
 #include "hooks/cuda/driver.h"
 #include "record/process.h"
 
@@ -62,6 +63,7 @@ void Holdings::add(record::Call call, const NewBlock& block) {
 }
 
 void Holdings::discard(Holding& entry) {
+  MEMWATCH_ASSERT(entry.kind() == Kind::kHidden);
   record::record_free(entry.space.get(), {entry.site.get(), entry.bytes.get()});
   move_reserved(entry, -1);
   entry.become(Kind::kVacant);

@@ -84,7 +84,10 @@ class Region {
   }
 
   Source source_{};
+  // Relaxed, since it only divides the offsets: the memory is fresh, and has no earlier user.
   std::atomic<std::size_t> used_{0};
+  // Acquire loads pair with the exchange in map_segment, so no thread uses a segment before it is
+  // mapped and the source has finished with it.
   std::array<std::atomic<std::byte*>, MaxSegments> segments_{};
 };
 

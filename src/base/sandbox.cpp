@@ -24,7 +24,8 @@ constexpr std::uint32_t kAskSupervisor = 0x7fc00000;
 
 using Word = std::uint32_t;
 
-// Release when a filter is added and acquire when it is run, so that its code is whole.
+// The release exchange in note_filter pairs with the acquire load in filter_result, so that no
+// thread runs a half-copied filter. The other atomics here publish nothing.
 constinit std::atomic<Filter*> latest{nullptr};
 // Filters that there was no memory to copy, and that might forbid anything.
 constinit std::atomic<int> unknown_filters{0};

@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::size_t kSignalSetBytes = 8;
 
+// Relaxed: a figure for reports, on which no other memory depends.
 constinit std::atomic<std::size_t> total_mapped{0};
 
 std::byte* counted(long result, std::size_t bytes) {

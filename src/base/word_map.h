@@ -13,15 +13,19 @@ namespace memwatch {
 // Open addressing. To grow, a thread seals each empty value of the table and copies the others to
 // the next; a thread that meets a seal does the same work rather than wait. Old tables stay mapped
 // for their readers. No key is 0, and no value is 0 or all ones.
+//
+// Writers are sequentially consistent. A put and a grower exchange the same empty value, so either
+// the put wins and its value is copied, or the seal wins and the put moves to the next table.
 class WordMap {
  public:
   // 0 when there is none.
   [[nodiscard, gnu::always_inline]] std::uint64_t find(std::uint64_t key) const {
     const Table table = current();
     for (std::size_t index = table.home_of(key);; index = table.after(index)) {
+      // Relaxed: a key publishes nothing, and one whose value is not yet seen is only a miss.
       const std::uint64_t held = table.slots[index].key.load(std::memory_order_relaxed);
       if (held == key) [[likely]] {
-        // Pairs with the exchange in put, so what a value refers to is seen too.
+        // Pairs with the writes in put and grow, so a value is never seen before what it refers to.
         const std::uint64_t value = table.slots[index].value.load(std::memory_order_acquire);
         return value == kSealed ? 0 : value;
       }
@@ -61,6 +65,8 @@ class WordMap {
   };
 
   [[nodiscard, gnu::always_inline]] Table current() const {
+    // Pairs with the exchange that ends grow, so a table is never seen without the entries copied
+    // to it. Its pointer was stored before that, so a relaxed load finds it.
     const unsigned level = level_.load(std::memory_order_acquire);
     return {level == 0 ? first_.data() : tables_[level].load(std::memory_order_relaxed), level};
   }
@@ -68,7 +74,7 @@ class WordMap {
   std::uint64_t put(std::uint64_t key, std::uint64_t value, bool replaces);
   bool grow(Table old);
 
-  std::atomic<unsigned> level_;  // Rises by a release exchange, once that table has every entry.
+  std::atomic<unsigned> level_;  // Rises once that table has every entry.
   std::array<std::atomic<Slot*>, kLevels> tables_;
   alignas(arch::kCacheLine) std::atomic<std::size_t> keys_;  // Counts those being added too.
   alignas(arch::kCacheLine) mutable std::array<Slot, std::size_t{1} << kFirstBits> first_;

@@ -38,6 +38,7 @@ class Next<Result(Arguments...)> {
   }
 
   const char* name_;
+  // Relaxed: every thread finds the same address, of code that was loaded before any of them began.
   std::atomic<Result (*)(Arguments...)> function_{nullptr};
 };
 

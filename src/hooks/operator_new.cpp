@@ -57,7 +57,8 @@ struct Form {
   const char* name;
 };
 
-// For each form: null until decided, then kThroughMalloc or the definition to forward to.
+// For each form: null until decided, then kThroughMalloc or the definition to forward to. Relaxed,
+// since every thread decides the same, and a route publishes nothing.
 constinit std::array<std::atomic<const void*>, kForms.size()> routes{};
 constexpr const void* kThroughMalloc = &routes;
 

@@ -26,7 +26,8 @@ inline constexpr std::size_t kMaxBytes = kGiB;
 // Not bool, because a damaged ledger may hold any byte.
 using Flag = std::uint8_t;
 
-// A value that others read while it changes, with no ordering against anything else.
+// A value that others read while it changes. Relaxed is enough for a figure that publishes no other
+// memory: a reader gets some recent value whole, and must allow for two that do not agree.
 template <class Value>
 class Relaxed {
  public:
@@ -88,18 +89,21 @@ struct Header {
 
   Relaxed<std::uint32_t> page_count;  // Pages below this are backed, the header's included.
 
-  // A thread takes a ticket from `asked` and waits for `answered` to reach it.
+  // A thread takes a ticket from `asked` and waits for `answered` to reach it. Both are
+  // sequentially
+  // consistent: the watcher that reads a ticket sees all that the thread recorded before taking it.
   std::atomic<std::uint32_t> asked;
   std::atomic<std::uint32_t> answered;
-  std::atomic<Flag> report_wanted;
+  std::atomic<Flag> report_wanted;  // Stored before the ticket is taken, so it is seen with it.
 
-  // Release store after the two fields below, so the watcher never sees an exit without its code.
+  // Exchanged after the two fields below are set, so the watcher never sees an exit without its
+  // code.
   std::atomic<Flag> exited;
   Relaxed<std::int32_t> exit_code;
   Relaxed<std::uint64_t> children_peak_rss;
 
   std::array<char, 64> next_program;  // Set while an exec is under way, and after one.
-  std::atomic<Flag> left_run;         // Its live bytes are no longer part of the run's.
+  std::atomic<Flag> left_run;         // Exchanged, so its bytes leave the run's only once.
 
   // Why stacks may be missing or cut short.
   Flag sandboxed;
@@ -132,7 +136,8 @@ enum class RecordKind : std::uint16_t {
 };
 
 struct RecordHeader {
-  // Release store once the record is filled in; the reader's acquire load then sees all of it.
+  // The release store in publish pairs with the acquire load in for_each_record, so that no reader
+  // sees a half-written record.
   std::atomic<RecordKind> kind;
   std::uint16_t bytes;  // Of the whole record; a multiple of 8.
 };

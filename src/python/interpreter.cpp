@@ -12,6 +12,7 @@ constinit std::atomic<const Interpreter*> found_interpreter{};
 
 namespace {
 
+// Only picks the thread that examines a module, so the first look at it is relaxed.
 constinit std::array<std::atomic<bool>, ledger::kModuleLimit> examined{};
 
 // A host may unload one interpreter and load another. Entries are never reused, since another

@@ -29,6 +29,7 @@ struct Interpreter {
   [[nodiscard]] Thread this_thread() const;
 };
 
+// Stored with release and followed after an acquire load, so no thread sees one half described.
 extern constinit std::atomic<const Interpreter*> found_interpreter;
 
 // Call with a module that is on the calling thread's stack. Quick after the first time.

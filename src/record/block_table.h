@@ -28,6 +28,7 @@ template <class Slot, unsigned KeyBits, unsigned LeafBits>
 class SparseArray {
  public:
   [[nodiscard, gnu::always_inline]] Slot* find(std::uint64_t key) const {
+    // Both pair with the exchange in Arena::make_once, so a part is mapped before it is found.
     const Branch* branch = root_[root_index(key)].load(std::memory_order_acquire);
     if (branch == nullptr) return nullptr;
     Leaf* leaf = (*branch)[branch_index(key)].load(std::memory_order_acquire);

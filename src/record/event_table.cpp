@@ -10,6 +10,7 @@ using namespace ledger;
 
 bool EventTable::Entry::claim_snapshot(std::uint64_t bytes, std::int64_t live,
                                        std::chrono::nanoseconds now) {
+  // Relaxed: the exchange only picks one caller, and stale figures cost a snapshot at most.
   std::int64_t last = snapshot_time_.load(std::memory_order_relaxed);
   const bool stale = last == 0 || now - std::chrono::nanoseconds(last) >= std::chrono::seconds(1);
   const bool bigger = bytes / 2 >= snapshot_bytes_.get() + 1 ||
@@ -39,6 +40,7 @@ EventTable::Entry* EventTable::count(LedgerContext& context, Appender& records, 
 EventTable::Entry* EventTable::find_or_add(LedgerContext& context, Appender& records,
                                            const EventKey& key, const Error& error) {
   std::atomic<Entry*>& chain = chains_[key.site % chains_.size()];
+  // Pairs with the exchange below, so an entry is never seen without its record, key and link.
   Entry* head = chain.load(std::memory_order_acquire);
   Entry* added = nullptr;
   for (;;) {
@@ -104,6 +106,7 @@ void RetryWatch::Pending::credit(SiteId site) {
   // The first place is kept for the failing stack itself.
   for (std::size_t index = site == event->key.site ? 0 : 1; index < followed.size(); ++index) {
     EventRecord::Follower& follower = event->followers[index];
+    // The exchange only picks the site that gets this place; it publishes nothing.
     SiteId holder = kNoSite;
     if (!follower.site.compare_exchange_strong(holder, site) && holder != site) continue;
     follower.failures_followed.add(failures - followed[index]);

@@ -24,11 +24,13 @@ ExtentId ExtentTable::add(std::uintptr_t address, std::uint64_t bytes, ledger::S
   extent.site.set(site);
   extent.address.set(address);
   extent.bytes.set(bytes);
+  // Pairs with the watcher's acquire load, so a live extent never shows its last user's address.
   extent.live_bytes.store(bytes, std::memory_order_release);
   return id;
 }
 
 void ExtentTable::remove(ExtentId id) {
+  // Relaxed: a reader that sees 0 reads no more, and push orders this before the next user.
   get(id).live_bytes.store(0, std::memory_order_relaxed);
   push(id);
 }

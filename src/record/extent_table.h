@@ -32,7 +32,8 @@ class ExtentTable {
 
   ledger::Writer* writer_ = nullptr;
   // A stack of ids, as in FreeList. The links are in the ledger, which the program may have written
-  // over, so they are numbers that can be checked.
+  // over, so they are numbers that can be checked. The exchange in push pairs with the loads in
+  // take, which therefore sees the link, and the record as its last user left it.
   std::atomic<std::uint64_t> unused_{0};
   ledger::Relaxed<ExtentId> end_{};  // Every id below is in a page of the ledger.
 };

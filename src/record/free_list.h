@@ -13,7 +13,8 @@ namespace memwatch::record {
 template <class Node>
 class FreeList {
  public:
-  // Release here and acquire in pop hand the node's contents to its next user.
+  // The release exchange here pairs with the acquires in pop, so a node's next user never sees its
+  // contents or its link as they were before. push reads no node, so its own loads are relaxed.
   void push(Node* node) {
     MEMWATCH_ASSERT(node != nullptr && node_of(successor(0, node)) == node);
     std::uint64_t head = head_.load(std::memory_order_relaxed);
@@ -26,6 +27,7 @@ class FreeList {
   Node* pop() {
     std::uint64_t head = head_.load(std::memory_order_acquire);
     while (Node* node = node_of(head)) {
+      // Relaxed: if the node has been taken meanwhile, the exchange fails and the link is dropped.
       Node* next = node->next_free.load(std::memory_order_relaxed);
       if (head_.compare_exchange_weak(head, successor(head, next), std::memory_order_acquire)) {
         return node;

@@ -10,14 +10,15 @@
 
 namespace memwatch::record {
 
-// The thread's own state, if it can be used as it is.
+// The thread's own state, if it can be used as it is. The load is relaxed, because it can equal
+// only an epoch that this thread has already acquired in a Lease.
 [[gnu::always_inline]] inline ThreadState* ready_state() {
   const ThreadSlot& slot = thread_slot;
   return slot.epoch == process.epoch.load(std::memory_order_relaxed) ? slot.idle : nullptr;
 }
 
 // Between these two a ready state is in use, as under a Lease. The fences keep the work between the
-// stores, as a signal handler sees them.
+// stores, so that a signal handler in this thread never takes a state that is half updated.
 [[gnu::always_inline]] inline void begin_use() {
   thread_slot.idle = nullptr;
   std::atomic_signal_fence(std::memory_order_seq_cst);

@@ -21,7 +21,9 @@ using namespace std::chrono_literals;
 // glibc keeps this signal for setuid in threaded programs, and lets no thread block it.
 constexpr int kUnblockableSignal = __SIGRTMIN + 1;
 
+// Relaxed: it is set before pthread_create, which orders it for the threads that may call exit.
 constinit std::atomic<bool> has_threads{false};
+// A futex word, stored before the signals are sent. It publishes nothing.
 constinit std::atomic<std::uint32_t> holding{0};
 
 void wait_for_release(int /*signal*/) {

@@ -120,7 +120,8 @@ class PhaseTable {
 };
 
 // The generation of the process that holds the lock. A forked child has a new one, so it is not
-// held up by a thread that stayed in its parent.
+// held up by a thread that stayed in its parent. The acquire exchange pairs with the last holder's
+// release store, so no thread sees the table or its records in the middle of a mark.
 constinit std::atomic<std::uint32_t> lock_holder{0};
 constinit PhaseTable* table = nullptr;
 constinit std::uint32_t table_generation = 0;

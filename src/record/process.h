@@ -29,11 +29,13 @@ struct Tables {
 
 // Zero in a forked child, however it was forked: the kernel wipes this page.
 struct alignas(arch::kPageSize) Process {
-  // 0 until the ledger is ready; set by a release store after everything below. It changes when a
-  // module is unloaded, so one comparison tells a thread that its state is still good.
+  // 0 until the ledger is ready. It changes when a module is unloaded, so one comparison tells a
+  // thread that its state is still good. Its release stores pair with the acquire loads in
+  // ensure_started and Lease, so no thread sees the fields below unset, or that module as loaded.
+  // After either of those, a relaxed load is enough to ask whether it is 0.
   std::atomic<std::uint32_t> epoch;
   std::uint32_t generation;
-  std::atomic<bool> start_claimed;
+  std::atomic<bool> start_claimed;  // Only picks the thread that starts.
   Arena* arena;
   BlockTable* heap_blocks;
   Tables* tables;
@@ -58,7 +60,8 @@ struct CodeRange {
 struct InheritedState {
   Options options;
   Rank rank;
-  std::atomic<std::uint32_t> last_epoch;
+  std::atomic<std::uint32_t>
+      last_epoch;            // Only a source of new numbers, so it may be read relaxed.
   std::uint32_t generation;  // Counts the ledgers of this process and its forked ancestors.
   int pid;
   bool switched_off;  // Then the hooks only forward, since any system call of theirs may be fatal.

@@ -16,6 +16,7 @@ namespace memwatch::record {
 // The table is updated after the system call, when another thread may already have mapped and
 // recorded the same pages. So each mapping has a serial number, and an update leaves alone whatever
 // was recorded after its own call began. Slots change by exchange, so each page ends exactly once.
+// Serials and slots are sequentially consistent, so serials follow the order of the calls.
 class RangeTable {
  public:
   using Serial = std::uint64_t;
@@ -68,6 +69,7 @@ class RangeTable {
   static bool split(Slot& slot, std::uint64_t held, Arena& arena) {
     Node* node = arena.make<Node>();
     if (node == nullptr) return false;
+    // Relaxed: the node is private until the exchange, which pairs with the loads that find it.
     for (Slot& part : *node) part.store(held, std::memory_order_relaxed);
     slot.compare_exchange_strong(held, reinterpret_cast<std::uint64_t>(node));
     return true;

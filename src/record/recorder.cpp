@@ -13,6 +13,7 @@ using namespace ledger;
 // Null in a child that has not started, which has no blocks of its own.
 BlockTable* blocks_of(Space space) {
   if (space == Space::kHeap) return process.heap_blocks;
+  // Pairs with the exchange in Arena::make_once, so the table is mapped before it is found.
   return process.other_blocks[index_of(space)].load(std::memory_order_acquire);
 }
 

@@ -68,6 +68,7 @@ class ByteSampler {
 
 // Counts the recorded blocks that start in each page, so that the free of an unsampled block reads
 // one byte that is likely in the cache. Pages share counters, and a full counter stays full.
+// Relaxed is enough: the program itself orders a block's free after its allocation.
 class SampledPages {
  public:
   [[nodiscard, gnu::always_inline]] bool may_hold(const void* address) const {

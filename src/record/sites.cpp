@@ -18,6 +18,7 @@ constexpr std::uint32_t kWalksBeforeMemo = 256;
 
 // Two threads may both write one module's record; readers take either.
 bool write_module(ThreadState& state, ModuleId id, Need need) {
+  // Release and acquire, so no thread publishes a site before the record of one of its modules.
   std::atomic<bool>& written = process.tables->module_in_ledger[id];
   if (id == kNoModule || written.load(std::memory_order_acquire)) return true;
   const unwind::Module& module = inherited.code.modules.get(id);
@@ -184,6 +185,7 @@ SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes
   if (unwind::StackMemo* memo = state.native_memo; memo != nullptr) [[likely]] {
     const auto known = likeliest ? likeliest : memo->find_unlikely(hook_frame);
     if (known && known.heap_site() != kNoSite) return known.heap_site();
+    // Relaxed, since the pointer is not followed here.
     if (python::found_interpreter.load(std::memory_order_relaxed) == nullptr) [[likely]] {
       return admitted_site({state, hook_frame, nullptr, known}, state, bytes);
     }

@@ -52,6 +52,8 @@ void Tally::move_shared_gauges(LedgerContext& context, Space space, bool large,
   };
   move(context.header->gauges[index_of(space)]);
 
+  // Relaxed: no order could make this test and the update one step, so a thread that allocates
+  // while its process leaves may put the run's figure out by that much.
   if (context.run_gauges == nullptr || context.header->left_run.load(std::memory_order_relaxed))
     return;
   RunGauge& run = (*context.run_gauges)[index_of(space)];

@@ -13,6 +13,7 @@ namespace {
 constexpr std::uint16_t kBorrowingsBeforeOwning = 64;
 constexpr pthread_key_t kNoKey = ~pthread_key_t{0};
 
+// The exchange pairs with the load, so no thread uses the key before libc has made it.
 constinit std::atomic<pthread_key_t> exit_key{kNoKey};
 
 ThreadState* take_state() {
@@ -62,6 +63,7 @@ Lease::Lease(Use use) {
 
   state_ = slot.idle;
   slot.idle = nullptr;
+  // With the destructor's fence, keeps a signal handler from taking a state that is in use.
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (state_ == nullptr) {
     state_ = take_state();

@@ -27,7 +27,7 @@ struct RankedSite {
 
 // The memory that a report is built in. Static, since the failing thread's stack may be small.
 struct Workspace {
-  std::atomic<std::uint32_t> busy;
+  std::atomic<std::uint32_t> busy;  // A lock on the rest: its exchange pairs with the store of 0.
   std::uint64_t failures_printed;
   std::uint64_t large_printed;
   std::array<char, 24 * kKiB> text;

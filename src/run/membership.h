@@ -86,6 +86,7 @@ class Membership {
   bool is_root_ = false;
   bool joined_ = false;
   // After a wait that timed out: the notices' ticket whose answer shows that the watcher is back.
+  // It publishes nothing.
   std::atomic<std::uint32_t> stuck_before_ = 0;
 };
 

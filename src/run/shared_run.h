@@ -36,13 +36,16 @@ struct Notice {
     kWithdrawn,  // That exec failed.
     kEnded,      // Its parent's wait returned `status`.
   };
-  // Release store after the other fields; the watcher frees the notice once it has read them.
+  // The release store in post pairs with the watcher's load, so it reads no half-written notice.
+  // Its store of kFree pairs with the exchange in post, so none is overwritten while being read.
   std::atomic<Kind> kind;
   std::int32_t pid;
   std::int32_t status;
   std::array<char, 52> program;
 };
 
+// Its atomics are sequentially consistent, so the watcher that reads a ticket or a wake count sees
+// all that was posted before it, and the thread that reads an answer sees the gate's verdict.
 struct SharedRun {
   // These two keep their place in every build, so that a watcher can refuse a foreign library.
   std::uint64_t layout_tag;
@@ -69,6 +72,7 @@ struct SharedRun {
   }
 
   [[nodiscard]] bool watcher_is_gone() const {
+    // Relaxed: the kernel's mark publishes nothing, and the caller asks again after each wait.
     const int owner = __atomic_load_n(&watcher_life.__data.__lock, __ATOMIC_RELAXED);
     return watcher_state.load() == WatcherState::kGone || (owner & FUTEX_OWNER_DIED) != 0;
   }

@@ -171,6 +171,7 @@ ModuleId Modules::intern(const Module& module, std::string_view path) {
 }
 
 bool Modules::note_loader_free(const void* block) {
+  // Orders the loader's unlinking, a plain store, before the load of the readers' count; see find.
   std::atomic_thread_fence(std::memory_order_seq_cst);
   // The wait for readers is bounded, because a debugger may have stopped one.
   for (int tries = 0; list_readers_.load() != 0 && tries < 10'000; ++tries) {

@@ -47,6 +47,7 @@ class Modules {
     return *modules_[id].load(std::memory_order_acquire);
   }
 
+  // Relaxed: the pointer is not followed, and code that is on a thread's stack cannot be unloaded.
   [[nodiscard]] bool is_loaded(ModuleId id) const {
     return objects_[id].load(std::memory_order_relaxed) != nullptr;
   }
@@ -67,6 +68,7 @@ class Modules {
   std::atomic<int> list_readers_;
   void (*on_full_)() = nullptr;
   Arena arena_;
+  // Acquire loads pair with the exchange in intern, so a module is never seen half copied.
   std::array<std::atomic<const Module*>, ledger::kModuleLimit> modules_;
   std::array<std::atomic<const link_map*>, ledger::kModuleLimit> objects_;  // Null once unloaded.
 };

@@ -15,6 +15,7 @@ namespace {
 
 using Dlsym = void* (*)(void* handle, const char* symbol) noexcept;
 
+// Relaxed, as in Next: every thread finds the same address.
 constinit std::atomic<Dlsym> next_dlsym{nullptr};
 
 // Sanitizers and allocators call this before libc is ready, so it starts nothing.

@@ -32,6 +32,7 @@ struct Spec {
 // One symbol may stand for several functions, as with two runtimes in one process. Each gets a
 // stand-in of its own, which finds it in a slot.
 constexpr std::size_t kSlots = 4;
+// A slot is filled before its stand-in is handed out, and is one word, so it is never torn.
 using Slots = std::array<std::atomic<ledger::Frame>, kSlots>;
 
 template <class Hook, class Pointer = typename Hook::Pointer>

@@ -31,7 +31,9 @@ enum class Kind : std::uint8_t {
 enum class Owner : std::uintptr_t { kNone };
 
 struct Holding {
-  // Changes in number each time, so that a compare-and-swap proves that `id` is still its own.
+  // The kind, and a count of changes, so that a compare-and-swap proves that `id` is still its own.
+  // The release store in become pairs with the acquire loads in kind and hide_if, so that no thread
+  // finds an entry with the fields of its last use.
   std::atomic<std::uint32_t> state;
   ledger::Relaxed<ledger::SiteId> site;  // None for what is not counted as a block.
   ledger::Relaxed<std::uint64_t> id;
@@ -46,7 +48,7 @@ struct Holding {
 
   [[nodiscard]] Kind kind() const { return kind_in(state.load(std::memory_order_acquire)); }
 
-  // For an entry that this thread has hidden. Releases its fields to whoever finds it.
+  // For an entry that this thread has hidden. It is the only writer, so its load is relaxed.
   void become(Kind kind) {
     state.store(successor(state.load(std::memory_order_relaxed), kind), std::memory_order_release);
   }
@@ -114,6 +116,7 @@ class HoldingTable {
 
   template <class Test>
   Holding* first_in_chain(std::uint64_t id, const Test& passes) {
+    // Pairs with the exchange in claim, so an entry is never seen without its link, or as vacant.
     Holding* entry = chain_of(id).load(std::memory_order_acquire);
     while (entry != nullptr && !passes(*entry)) entry = entry->next;
     return entry;

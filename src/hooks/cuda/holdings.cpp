@@ -14,6 +14,7 @@ using record::process;
 constexpr std::uint64_t kSmallSegment = 2 * kMiB;
 
 // The address of the holdings, and above it the generation of the ledger that they belong to.
+// Its acquire load pairs with the exchange, so the holdings are mapped before they are found.
 constinit std::atomic<std::uint64_t> current{0};
 
 }  // namespace
@@ -90,6 +91,7 @@ void Holdings::move_reserved(const Holding& segment, std::int64_t sign) {
 ledger::DeviceRecord* Holdings::device(Space space) {
   if (space < Space::kFirstDevice) return nullptr;
   std::atomic<ledger::DeviceRecord*>& slot = devices_[device_of(space)];
+  // Pairs with the exchange below, so a record is never seen before its device is identified.
   ledger::DeviceRecord* known = slot.load(std::memory_order_acquire);
   if (known != nullptr) return known;
 

@@ -18,7 +18,7 @@ inline ledger::ModuleId module_at(const void* address) {
 }
 
 // An address that was looked up, which is good until a module is unloaded. The checksum ties it to
-// its key, so a torn entry is a miss.
+// its key, so a torn entry is a miss, and relaxed accesses are enough.
 class CachedAddress {
  public:
   // search() gives a Definition. Absence is remembered only if it names the object that lacks it.

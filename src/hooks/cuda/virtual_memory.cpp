@@ -5,7 +5,8 @@ namespace memwatch::hooks::cuda {
 namespace {
 
 void drop_reference(Holdings& holdings, Holding* handle) {
-  // The fences order every thread's use of the entry before its reuse.
+  // Each thread's release fence pairs with the last one's acquire fence, so the entry is not reused
+  // while another thread's reads of it are outstanding.
   std::atomic_thread_fence(std::memory_order_release);
   if (handle == nullptr || handle->references.add(-1) != 0) return;
   std::atomic_thread_fence(std::memory_order_acquire);

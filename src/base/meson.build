@@ -1,4 +1,5 @@
 core_sources += files(
+  'assertion.cpp',
   'options.cpp',
   'output_path.cpp',
   'sandbox.cpp',
@@ -8,3 +9,6 @@ core_sources += files(
   'units.cpp',
   'word_map.cpp',
 )
+
+# Only for the shared library: in a program that has libstdc++, it would replace the real function.
+hook_sources += files('range_check.cpp')

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "arch/kernel.h"
 #include "base/system.h"
 
 namespace memwatch::sys {
@@ -23,7 +24,8 @@ constexpr std::uint32_t kAskSupervisor = 0x7fc00000;
 
 using Word = std::uint32_t;
 
-// Release when a filter is added and acquire when it is run, so that its code is whole.
+// The release exchange in note_filter pairs with the acquire load in filter_result, so that no
+// thread runs a half-copied filter. The other atomics here publish nothing.
 constinit std::atomic<Filter*> latest{nullptr};
 // Filters that there was no memory to copy, and that might forbid anything.
 constinit std::atomic<int> unknown_filters{0};
@@ -85,14 +87,14 @@ Word run(std::span<const sock_filter> code, const seccomp_data& call) {
   return SECCOMP_RET_ALLOW;
 }
 
-Verdict verdict_of(Word result) {
+FilterResult result_of(Word result) {
   switch (result & SECCOMP_RET_ACTION_FULL) {
     case SECCOMP_RET_ALLOW:
-    case SECCOMP_RET_LOG: return Verdict::kAllowed;
+    case SECCOMP_RET_LOG: return FilterResult::kAllowed;
     case SECCOMP_RET_ERRNO:
     case SECCOMP_RET_TRACE:
-    case kAskSupervisor: return Verdict::kRefused;
-    default: return Verdict::kFatal;
+    case kAskSupervisor: return FilterResult::kRefused;
+    default: return FilterResult::kFatal;
   }
 }
 
@@ -119,13 +121,13 @@ void forget_filter(Filter* filter) {
   }
 }
 
-Verdict verdict_on(long number, const std::array<long, 6>& arguments) {
-  Verdict worst = unknown_filters.load() == 0 ? Verdict::kAllowed : Verdict::kFatal;
+FilterResult filter_result(long number, const Arguments& arguments) {
+  FilterResult worst = unknown_filters.load() == 0 ? FilterResult::kAllowed : FilterResult::kFatal;
   for (const Filter* filter = latest.load(std::memory_order_acquire); filter != nullptr;
        filter = filter->earlier) {
     seccomp_data call{static_cast<int>(number), arch::kAuditArchitecture, 0, {}};
     std::ranges::copy(arguments, call.args);
-    worst = std::max(worst, verdict_of(run({filter->code.data(), filter->size.load()}, call)));
+    worst = std::max(worst, result_of(run({filter->code.data(), filter->size.load()}, call)));
   }
   return worst;
 }

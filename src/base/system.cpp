@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -10,17 +11,15 @@
 #include <csignal>
 #include <ctime>
 
+#include "arch/kernel.h"
 #include "base/sandbox.h"
-
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
 
 namespace memwatch::sys {
 namespace {
 
 constexpr std::size_t kSignalSetBytes = 8;
 
+// Relaxed: a figure for reports, on which no other memory depends.
 constinit std::atomic<std::size_t> total_mapped{0};
 
 std::byte* counted(long result, std::size_t bytes) {
@@ -29,19 +28,24 @@ std::byte* counted(long result, std::size_t bytes) {
   return reinterpret_cast<std::byte*>(result);
 }
 
+timespec to_timespec(std::chrono::nanoseconds time) {
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(time);
+  return {seconds.count(), (time - seconds).count()};
+}
+
 }  // namespace
 
-long call_with(long number, const std::array<long, 6>& arguments) {
-  if (verdict_on(number, arguments) != Verdict::kAllowed) return -EPERM;
-  return arch::system_call(number, arguments);
+long call_with(CallNumber number, const Arguments& arguments) {
+  if (filter_result(number.value, arguments) != FilterResult::kAllowed) return -EPERM;
+  return arch::system_call(number.value, arguments);
 }
 
 std::byte* map_private(std::size_t bytes) {
   constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
   std::byte* memory =
       counted(call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, kFlags, -1, 0), bytes);
-  // Also keeps the kernel from merging it with a heap of malloc's, which the watcher must
-  // recognise.
+  // The flag keeps the memory out of core files, and keeps the kernel from merging the mapping with
+  // a heap of malloc's, which the watcher must recognise.
   if (memory != nullptr) call(SYS_madvise, memory, bytes, MADV_DONTDUMP);
   return memory;
 }
@@ -79,7 +83,8 @@ int create_memory_file(const char* name, std::size_t least_bytes, std::size_t& b
 
 void close_from(int first) {
   if (call(SYS_close_range, first, ~0U, 0) == 0) return;
-  // Before Linux 5.9. Containers set limits near 2^30, which would take minutes to go through.
+  // Linux before 5.9 lacks close_range. The loop ignores the limit on descriptors: containers set
+  // it near 2^30, which would take minutes to go through.
   constexpr rlim_t kHighestLikely = 4096;
   for (rlim_t descriptor = first; descriptor < kHighestLikely; ++descriptor) {
     call(SYS_close, descriptor);
@@ -94,9 +99,10 @@ bool is_readable(std::uintptr_t address) {
   return result == 0 || result == -EAGAIN;
 }
 
-bool commit_page(std::byte* page) {
+bool commit_page(const void* address) {
   // An empty atomic update: other threads may already be using the page.
-  std::byte* word = page + arch::kPageSize - sizeof(std::uint32_t);
+  const std::uintptr_t word =
+      (as_word(address) | (arch::kPageSize - 1)) + 1 - sizeof(std::uint32_t);
   return call(SYS_futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
               FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_LT, 0)) != -EFAULT;
 }
@@ -107,10 +113,15 @@ std::chrono::nanoseconds monotonic_time() {
   return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
 }
 
+bool poll_times_out(int descriptor, short events, std::chrono::nanoseconds longest) {
+  pollfd wanted{descriptor, events, 0};
+  timespec left = to_timespec(longest);  // The kernel counts it down across interruptions.
+  return call_uninterrupted(SYS_ppoll, &wanted, 1, &left, nullptr) == 0;
+}
+
 void wait_while_equal(const std::atomic<std::uint32_t>& word, std::uint32_t value,
                       std::chrono::nanoseconds longest) {
-  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(longest);
-  const timespec timeout{seconds.count(), (longest - seconds).count()};
+  const timespec timeout = to_timespec(longest);
   call(SYS_futex, &word, FUTEX_WAIT, value, &timeout);
 }
 

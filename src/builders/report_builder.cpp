@@ -45,9 +45,9 @@ void note_unwatched_programs(const RunState& run, Report& report) {
 
 // The run's gauges give the peak of one moment, but lack the batches that processes have yet to add
 // to them. So a single process's peak stands where it is higher.
-void raise_to_run_peaks(Memory& memory, const ledger::Gauges& gauges) {
+void raise_to_run_peaks(Memory& memory, const ledger::RunGauges& gauges) {
   for (auto& [space, usage] : memory) {
-    const ledger::Gauge& gauge = gauges[index_of(space)];
+    const ledger::RunGauge& gauge = gauges[index_of(space)];
     const auto raise = [](Usage& part, std::int64_t peak) {
       part.peak_bytes = std::max(part.peak_bytes, Figures::at_least_zero(peak));
     };

@@ -20,7 +20,7 @@ namespace {
 
 // Blanks the library's entries in place. False if there is none.
 bool remove_own_preload(char** environment) {
-  const std::string_view own = base_name(capture::own_object()->l_name);
+  const std::string_view own = base_name(unwind::own_object()->l_name);
   bool removed = false;
   for (std::string_view rest = find_variable(environment, "LD_PRELOAD"); !rest.empty();) {
     const std::string_view entry(rest.data(), std::min(rest.find_first_of(": "), rest.size()));
@@ -40,7 +40,8 @@ extern "C" MEMWATCH_EXPORT const char* __asan_default_options() {
   auto** arguments = static_cast<char**>(__libc_stack_end) + 1;
   char** environment = arguments + *static_cast<long*>(__libc_stack_end) + 1;
   std::array<char, PATH_MAX> program{};
-  if (sys::call(SYS_readlink, "/proc/self/exe", program.data(), program.size() - 1) > 0 &&
+  if (sys::call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program.data(), program.size() - 1) >
+          0 &&
       remove_own_preload(environment)) {
     // Within a run, the summary lists the program as not watched.
     if (find_variable(environment, kRunVariable).empty()) {

@@ -10,20 +10,24 @@
 #include <cstdint>
 #include <span>
 
-#include "base/arch.h"
+#include "arch/machine.h"
 #include "base/options.h"
 #include "base/rank.h"
 #include "base/space.h"
 
 namespace memwatch::ledger {
 
-inline constexpr std::size_t kPageSize = arch::kPageSize;
+// A ledger's page, which no record crosses. It lies within one of the kernel's, so it is backed
+// whole.
+inline constexpr std::size_t kPageSize = 4096;
+static_assert(arch::kPageSize % kPageSize == 0);
 inline constexpr std::size_t kMaxBytes = kGiB;
 
 // Not bool, because a damaged ledger may hold any byte.
 using Flag = std::uint8_t;
 
-// A value that others read while it changes, with no ordering against anything else.
+// A value that others read while it changes. Relaxed is enough for a figure that publishes no other
+// memory: a reader gets some recent value whole, and must allow for two that do not agree.
 template <class Value>
 class Relaxed {
  public:
@@ -44,22 +48,25 @@ class Relaxed {
 };
 
 // A space's live bytes and their highest values. Small blocks arrive in batches; see Tally.
-struct alignas(arch::kCacheLine) Gauge {
+struct BasicGauge {
   Relaxed<std::int64_t> small_live;
   Relaxed<std::int64_t> large_live;
   Relaxed<std::int64_t> peak;  // Only rises, so it also names the moment of the peak.
   Relaxed<std::int64_t> small_peak;
   Relaxed<std::int64_t> large_peak;
-  Relaxed<std::int64_t> phase_peak;  // Since the last mark, which sets it to 0. Never above `peak`.
 
   [[nodiscard]] std::int64_t live() const { return small_live.get() + large_live.get(); }
+};
 
-  void raise_peak(std::int64_t bytes) {
-    peak.raise_to(bytes);
-    phase_peak.raise_to(bytes);
-  }
+// One process's. Only a process has phases.
+struct alignas(arch::kCacheLine) Gauge : BasicGauge {
+  Relaxed<std::int64_t> phase_peak;  // Since the last mark, which sets it to 0. Never above `peak`.
 };
 using Gauges = std::array<Gauge, kSpaceCount>;
+
+// The sum over a run's processes.
+struct alignas(arch::kCacheLine) RunGauge : BasicGauge {};
+using RunGauges = std::array<RunGauge, kSpaceCount>;
 
 // Whose malloc the program's calls reach.
 enum class Allocator : std::uint8_t {
@@ -82,18 +89,21 @@ struct Header {
 
   Relaxed<std::uint32_t> page_count;  // Pages below this are backed, the header's included.
 
-  // A thread takes a ticket from `asked` and waits for `answered` to reach it.
+  // A thread takes a ticket from `asked` and waits for `answered` to reach it. Both are
+  // sequentially
+  // consistent: the watcher that reads a ticket sees all that the thread recorded before taking it.
   std::atomic<std::uint32_t> asked;
   std::atomic<std::uint32_t> answered;
-  std::atomic<Flag> report_wanted;
+  std::atomic<Flag> report_wanted;  // Stored before the ticket is taken, so it is seen with it.
 
-  // Release store after the two fields below, so the watcher never sees an exit without its code.
+  // Exchanged after the two fields below are set, so the watcher never sees an exit without its
+  // code.
   std::atomic<Flag> exited;
   Relaxed<std::int32_t> exit_code;
   Relaxed<std::uint64_t> children_peak_rss;
 
   std::array<char, 64> next_program;  // Set while an exec is under way, and after one.
-  std::atomic<Flag> left_run;         // Its live bytes are no longer part of the run's.
+  std::atomic<Flag> left_run;         // Exchanged, so its bytes leave the run's only once.
 
   // Why stacks may be missing or cut short.
   Flag sandboxed;
@@ -126,7 +136,8 @@ enum class RecordKind : std::uint16_t {
 };
 
 struct RecordHeader {
-  // Release store once the record is filled in; the reader's acquire load then sees all of it.
+  // The release store in publish pairs with the acquire load in for_each_record, so that no reader
+  // sees a half-written record.
   std::atomic<RecordKind> kind;
   std::uint16_t bytes;  // Of the whole record; a multiple of 8.
 };
@@ -183,8 +194,8 @@ struct Counters {
   Relaxed<std::uint64_t> allocations;
   Relaxed<std::uint64_t> frees;
   Relaxed<std::uint64_t> largest_bytes;
-  // While `stamp` equals the gauge's peak, `live_at_stamp` is the row's figure at that peak.
-  // Otherwise the row has not changed since the peak, and its present figure is.
+  // While `stamp` equals the gauge's peak, `live_at_stamp` is what live() was at that peak.
+  // Otherwise these counters have not changed since the peak, so live() is still that figure.
   Relaxed<std::int64_t> stamp;
   Relaxed<std::int64_t> live_at_stamp;
 

@@ -1,9 +1,11 @@
 #include "ledger/writer.h"
 
+#include "base/assertion.h"
+
 namespace memwatch::ledger {
 namespace {
 
-// Backed ahead of need, so that a failure can be recorded once the commit limit is reached.
+// Pages backed ahead of need, so that a failure can be recorded once the commit limit is reached.
 constexpr std::uint32_t kUrgentPages = 2;
 
 }  // namespace
@@ -12,14 +14,14 @@ std::byte* Writer::Source::map(std::size_t index, std::byte* previous) const {
   if (file_bytes == 0) return sys::map_private(kSegmentBytes);
   if ((index + 1) * kSegmentBytes > file_bytes) return nullptr;
   if (index == 0) return sys::map_shared(descriptor, kSegmentBytes);
-  // The new mapping starts on the previous segment's last page.
-  std::byte* overlap =
-      sys::map_shared_from(previous + kSegmentBytes - kPageSize, kPageSize + kSegmentBytes);
-  return overlap == nullptr ? nullptr : overlap + kPageSize;
+  // The new mapping starts on the last of the kernel's pages in the previous segment.
+  std::byte* overlap = sys::map_shared_from(previous + kSegmentBytes - arch::kPageSize,
+                                            arch::kPageSize + kSegmentBytes);
+  return overlap == nullptr ? nullptr : overlap + arch::kPageSize;
 }
 
 void Writer::Source::unmap(std::size_t index, std::byte* segment) const {
-  const std::size_t overlap = file_bytes != 0 && index != 0 ? kPageSize : 0;
+  const std::size_t overlap = file_bytes != 0 && index != 0 ? arch::kPageSize : 0;
   sys::unmap(segment - overlap, overlap + kSegmentBytes);
 }
 
@@ -52,6 +54,7 @@ std::optional<std::size_t> Writer::take_page(Need need) {
   if (!commit_through(page_count_.get() + ahead)) return std::nullopt;
   const auto offset = region_.take(kPageSize, need);
   if (!offset) return std::nullopt;
+  MEMWATCH_ASSERT(*offset != 0 && *offset % kPageSize == 0);
   const auto index = static_cast<std::uint32_t>(*offset / kPageSize);
   if (!commit_through(index)) return std::nullopt;
   page_count_.raise_to(index + 1);

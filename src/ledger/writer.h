@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/assertion.h"
 #include "base/region.h"
 #include "base/system.h"
 #include "ledger/layout.h"
@@ -22,7 +23,7 @@ class Writer {
 
   [[nodiscard]] Header* header() const { return header_; }
 
-  // The header's, unless the program has written over that.
+  // A private copy of the header's count, which the program may have written over.
   [[nodiscard]] std::uint32_t page_count() const { return page_count_.get(); }
 
   // A page below the count.
@@ -67,6 +68,7 @@ class Appender {
       next_ = writer.at(*page);
       room_ = kPageSize;
     }
+    MEMWATCH_ASSERT(reinterpret_cast<std::uintptr_t>(next_) % alignof(Record) == 0);
     auto* record = reinterpret_cast<Record*>(next_);
     record->header.bytes = static_cast<std::uint16_t>(bytes);
     next_ += bytes;

@@ -6,12 +6,12 @@
 #include <cstring>
 #include <span>
 
-#include "base/arch.h"
+#include "arch/machine.h"
 #include "base/hash.h"
 #include "base/text_buffer.h"
 #include "python/layout.h"
 
-namespace memwatch::capture::python {
+namespace memwatch::python {
 
 using Address = std::uintptr_t;
 using Bytes = std::span<const std::uint8_t>;
@@ -110,4 +110,4 @@ class Code {
   Address object_;
 };
 
-}  // namespace memwatch::capture::python
+}  // namespace memwatch::python

@@ -9,11 +9,12 @@
 #include <cstdint>
 
 #include "base/arena.h"
+#include "base/assertion.h"
 #include "ledger/layout.h"
 #include "record/extent_table.h"
 #include "record/sampling.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 struct Block {
   ledger::SiteId site = ledger::kNoSite;
@@ -27,6 +28,7 @@ template <class Slot, unsigned KeyBits, unsigned LeafBits>
 class SparseArray {
  public:
   [[nodiscard, gnu::always_inline]] Slot* find(std::uint64_t key) const {
+    // Both pair with the exchange in Arena::make_once, so a part is mapped before it is found.
     const Branch* branch = root_[root_index(key)].load(std::memory_order_acquire);
     if (branch == nullptr) return nullptr;
     Leaf* leaf = (*branch)[branch_index(key)].load(std::memory_order_acquire);
@@ -74,7 +76,10 @@ class BlockTable {
       return {bits / kSpan, bits % kSpan};
     }
     [[nodiscard]] bool is_empty() const { return bits_.get() == 0; }
-    void set(Block block) { bits_.set(block.site * kSpan + block.bytes); }
+    void set(Block block) {
+      MEMWATCH_ASSERT(block.site < ledger::kSiteLimit && block.bytes < kSpan);
+      bits_.set(block.site * kSpan + block.bytes);
+    }
 
    private:
     ledger::Relaxed<std::uint32_t> bits_;
@@ -104,6 +109,7 @@ class BlockTable {
 
   // False when there is no memory. `replaced` is a block at that address whose free was not seen.
   [[gnu::always_inline]] bool put(Arena& arena, const void* address, Block block, Block& replaced) {
+    MEMWATCH_ASSERT(block && block.site < ledger::kSiteLimit);
     if (!fill_slot(arena, address, block, replaced)) return false;
     if (pages_ != nullptr && !replaced) pages_->add(address, 1);
     return true;
@@ -156,7 +162,7 @@ class BlockTable {
     return {tag / kSpan, slot->bytes.get()};
   }
 
-  // From here on glibc maps blocks one by one, and programs often leave them untouched.
+  // From this size up glibc maps blocks one by one, and programs often leave them untouched.
   static constexpr std::uint64_t kLeastListed = 128 * kKiB;
   static constexpr unsigned kSmallKeyBits = arch::kAddressBits - 5;
   static_assert(std::uint64_t{ledger::kSiteLimit} * kSpan <= UINT32_MAX);
@@ -184,4 +190,4 @@ class BlockTable {
   SparseArray<BigSlot, arch::kAddressBits - 12, 10> big_;
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -1,6 +1,8 @@
 #include "record/extent_table.h"
 
-namespace memwatch::capture {
+#include "base/assertion.h"
+
+namespace memwatch::record {
 namespace {
 
 using ledger::Extent;
@@ -22,16 +24,19 @@ ExtentId ExtentTable::add(std::uintptr_t address, std::uint64_t bytes, ledger::S
   extent.site.set(site);
   extent.address.set(address);
   extent.bytes.set(bytes);
+  // Pairs with the watcher's acquire load, so a live extent never shows its last user's address.
   extent.live_bytes.store(bytes, std::memory_order_release);
   return id;
 }
 
 void ExtentTable::remove(ExtentId id) {
+  // Relaxed: a reader that sees 0 reads no more, and push orders this before the next user.
   get(id).live_bytes.store(0, std::memory_order_relaxed);
   push(id);
 }
 
 void ExtentTable::push(ExtentId id) {
+  MEMWATCH_ASSERT(id >= kPerPage && id < end_.get());
   std::uint64_t head = unused_.load();
   do {
     get(id).next_unused.set(head % kIdRange);
@@ -61,4 +66,4 @@ ExtentId ExtentTable::take() {
   return first;
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -8,16 +8,17 @@
 #include "record/process.h"
 #include "record/recorder.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
-// The thread's own state, if it can be used as it is.
+// The thread's own state, if it can be used as it is. The load is relaxed, because it can equal
+// only an epoch that this thread has already acquired in a Lease.
 [[gnu::always_inline]] inline ThreadState* ready_state() {
   const ThreadSlot& slot = thread_slot;
   return slot.epoch == process.epoch.load(std::memory_order_relaxed) ? slot.idle : nullptr;
 }
 
 // Between these two a ready state is in use, as under a Lease. The fences keep the work between the
-// stores, as a signal handler sees them.
+// stores, so that a signal handler in this thread never takes a state that is half updated.
 [[gnu::always_inline]] inline void begin_use() {
   thread_slot.idle = nullptr;
   std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -29,17 +30,15 @@ namespace memwatch::capture {
 }
 
 [[gnu::always_inline]] inline const ledger::Gauge& heap_gauge() {
-  return process.books.header->gauges[index_of(Space::kHeap)];
+  return process.context.header->gauges[index_of(Space::kHeap)];
 }
 
-// These three do what the usual path could not, and end the use of the state.
+// These two do what the usual path could not, and end the use of the state.
 void finish_block(ThreadState& state, const void* hook_frame, const void* address,
-                  std::uint64_t bytes);
-void finish_block(ThreadState& state, const void* hook_frame, const void* address,
-                  std::uint64_t bytes, StackMemo::Known likeliest);
+                  std::uint64_t bytes, unwind::StackMemo::Known likeliest);
 void finish_free(ThreadState& state, Block block);
 
-void forget_unusual_block(const void* address);
+void forget_heap_block_slowly(const void* address);
 
 // For a block that has been taken from its table.
 void record_heap_free(Block block);
@@ -61,14 +60,14 @@ void record_heap_free(Block block);
     return record_block(call, Space::kHeap, address, bytes);
   }
   begin_use();
-  StackMemo* memo = state->native_memo;
+  unwind::StackMemo* memo = state->native_memo;
   if (memo == nullptr) [[unlikely]] {
-    return finish_block(*state, call.frame, address, bytes);
+    return finish_block(*state, call.frame, address, bytes, {});
   }
-  // First, so that a miss in the cache overlaps the check of the stack.
+  // The slot is fetched first, so that a miss in the cache overlaps the check of the stack.
   BlockTable::SmallSlot* slot = process.heap_blocks->find_small(address);
   const bool has_slot = slot != nullptr && bytes < BlockTable::kSpan && slot->is_empty();
-  const StackMemo::Known known = memo->find_likeliest(call.frame);
+  const unwind::StackMemo::Known known = memo->find_likeliest(call.frame);
   if (!known || !has_slot ||
       !state->tally.try_count_allocation(heap_gauge(), known.heap_site(), bytes)) [[unlikely]] {
     return finish_block(*state, call.frame, address, bytes, known);
@@ -85,21 +84,21 @@ void record_heap_free(Block block);
   }
   if (__builtin_expect(blocks->has_few_blocks(), 0)) {
     if (!blocks->surely_lacks(address)) [[unlikely]] {
-      forget_unusual_block(address);
+      forget_heap_block_slowly(address);
     }
     return;
   }
   BlockTable::SmallSlot* slot = blocks->find_small(address);
   ThreadState* state = ready_state();
   if (slot == nullptr || state == nullptr) [[unlikely]] {
-    return forget_unusual_block(address);
+    return forget_heap_block_slowly(address);
   }
   const Block block = slot->get();
   if (!block) [[unlikely]] {
-    return forget_unusual_block(address);
+    return forget_heap_block_slowly(address);
   }
   slot->set({});
   count_small_free(*state, block);
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -2,7 +2,7 @@
 
 #include "ledger/reader.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 namespace {
 
 constinit thread_local bool heap_refused = false;
@@ -12,16 +12,16 @@ bool& latest_refused(Space space) { return space == Space::kHeap ? heap_refused 
 
 }  // namespace
 
-Allowance allowance_in(Space space) {
-  const RehearsedLimit& limit = lasting.options.limit;
+LimitUsage limit_usage_in(Space space) {
+  const RehearsedLimit& limit = inherited.options.limit;
   const std::uint64_t bytes = space == Space::kHeap ? limit.heap
                               : is_device(space)    ? limit.cuda
                                                     : 0;
   if (bytes == 0 || !ensure_started()) return {};
-  const ledger::Books& books = process.books;
-  const ledger::Gauges& gauges =
-      books.run_gauges != nullptr ? *books.run_gauges : books.header->gauges;
-  std::int64_t used = gauges[index_of(space)].live();
+  const LedgerContext& context = process.context;
+  const std::size_t index = index_of(space);
+  std::int64_t used = context.run_gauges != nullptr ? (*context.run_gauges)[index].live()
+                                                    : context.header->gauges[index].live();
   const ThreadSlot& slot = thread_slot;
   if (space == Space::kHeap && slot.owned != nullptr && slot.generation == process.generation)
     used += slot.owned->tally.batch();
@@ -29,12 +29,12 @@ Allowance allowance_in(Space space) {
 }
 
 bool refuses(Space space, std::uint64_t bytes) {
-  const Allowance allowance = allowance_in(space);
-  return allowance.limit_bytes != 0 && (latest_refused(space) = bytes > allowance.free_bytes());
+  const LimitUsage usage = limit_usage_in(space);
+  return usage.limit_bytes != 0 && (latest_refused(space) = bytes > usage.free_bytes());
 }
 
 bool was_refused(Space space) {
   return (space == Space::kHeap || is_device(space)) && latest_refused(space);
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -18,26 +18,28 @@
 #include "run/membership.h"
 #include "unwind/stack_walker.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 // Made anew for each ledger.
 struct Tables {
   std::array<std::atomic<bool>, ledger::kModuleLimit> module_in_ledger;
-  ledger::SiteTable sites;
-  ledger::EventTable events;
+  SiteTable sites;
+  EventTable events;
 };
 
 // Zero in a forked child, however it was forked: the kernel wipes this page.
 struct alignas(arch::kPageSize) Process {
-  // 0 until the ledger is ready; set by a release store after everything below. It changes when a
-  // module is unloaded, so one comparison tells a thread that its state is still good.
+  // 0 until the ledger is ready. It changes when a module is unloaded, so one comparison tells a
+  // thread that its state is still good. Its release stores pair with the acquire loads in
+  // ensure_started and Lease, so no thread sees the fields below unset, or that module as loaded.
+  // After either of those, a relaxed load is enough to ask whether it is 0.
   std::atomic<std::uint32_t> epoch;
   std::uint32_t generation;
-  std::atomic<bool> start_claimed;
+  std::atomic<bool> start_claimed;  // Only picks the thread that starts.
   Arena* arena;
   BlockTable* heap_blocks;
   Tables* tables;
-  ledger::Books books;
+  LedgerContext context;
 
   alignas(arch::kCacheLine) ExtentTable extents;
   RangeTable mappings;
@@ -55,13 +57,14 @@ struct CodeRange {
 };
 
 // What a forked child inherits.
-struct Lasting {
+struct InheritedState {
   Options options;
   Rank rank;
-  std::atomic<std::uint32_t> last_epoch;
+  std::atomic<std::uint32_t>
+      last_epoch;            // Only a source of new numbers, so it may be read relaxed.
   std::uint32_t generation;  // Counts the ledgers of this process and its forked ancestors.
   int pid;
-  bool switched_off;
+  bool switched_off;  // Then the hooks only forward, since any system call of theirs may be fatal.
   ledger::Allocator allocator;
   CodeRange loader;
   CodeRange next_allocator;  // Empty for glibc's, whose own calls never reach a hook.
@@ -70,11 +73,11 @@ struct Lasting {
   run::FallbackOutput output;
   ledger::Writer writer;
   Arena arena;
-  CodeMap code;
+  unwind::CodeMap code;
 };
 
 [[gnu::visibility("hidden")]] extern constinit Process process;
-[[gnu::visibility("hidden")]] extern constinit Lasting lasting;
+[[gnu::visibility("hidden")]] extern constinit InheritedState inherited;
 
 bool start_process();
 
@@ -109,4 +112,4 @@ void request_report();
 
 run::FallbackContext fallback_context();
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -8,13 +8,15 @@
 #include <cstdint>
 
 #include "base/arena.h"
+#include "base/assertion.h"
 #include "record/extent_table.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 
 // The table is updated after the system call, when another thread may already have mapped and
 // recorded the same pages. So each mapping has a serial number, and an update leaves alone whatever
 // was recorded after its own call began. Slots change by exchange, so each page ends exactly once.
+// Serials and slots are sequentially consistent, so serials follow the order of the calls.
 class RangeTable {
  public:
   using Serial = std::uint64_t;
@@ -31,6 +33,8 @@ class RangeTable {
   // Calls ended(extent, start, end) for each piece that is replaced or removed, and for each piece
   // of the new extent that there is no memory to hold.
   void apply(Arena& arena, const Update& update, const auto& ended) {
+    MEMWATCH_ASSERT((update.start | update.end) % arch::kPageSize == 0 &&
+                    update.extent >> kExtentBits == 0);
     const std::uint64_t value =
         update.extent == kNoExtent ? 0 : leaf(update.extent, serial_.fetch_add(1) + 1);
     apply_in(root_, kRootShift, 0, arena, update, value, ended);
@@ -48,7 +52,7 @@ class RangeTable {
  private:
   static constexpr unsigned kFanBits = 6;
   static constexpr std::size_t kFan = std::size_t{1} << kFanBits;
-  static constexpr unsigned kRootShift = 12 + 5 * kFanBits;
+  static constexpr unsigned kRootShift = arch::kPageBits + 5 * kFanBits;
 
   // A slot is 0, a Node's address, or an odd number made of a serial and an extent.
   using Slot = std::atomic<std::uint64_t>;
@@ -65,6 +69,7 @@ class RangeTable {
   static bool split(Slot& slot, std::uint64_t held, Arena& arena) {
     Node* node = arena.make<Node>();
     if (node == nullptr) return false;
+    // Relaxed: the node is private until the exchange, which pairs with the loads that find it.
     for (Slot& part : *node) part.store(held, std::memory_order_relaxed);
     slot.compare_exchange_strong(held, reinterpret_cast<std::uint64_t>(node));
     return true;
@@ -72,6 +77,7 @@ class RangeTable {
 
   static void apply_in(Node& node, unsigned shift, std::uintptr_t base, Arena& arena,
                        const Update& update, std::uint64_t value, const auto& ended) {
+    MEMWATCH_ASSERT(shift >= arch::kPageBits && shift <= kRootShift);
     const std::uintptr_t span = std::uintptr_t{1} << shift;
     const std::uintptr_t limit = std::min(update.end, base + kFan * span);
     for (std::uintptr_t start = std::max(base, update.start / span * span); start < limit;) {
@@ -98,4 +104,4 @@ class RangeTable {
   Node root_{};
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "base/assertion.h"
 #include "base/hash.h"
 
-namespace memwatch::ledger {
+namespace memwatch::record {
+
+using namespace ledger;
+
 namespace {
 
 constexpr std::uint64_t kFirstInterval = 64 * kKiB;
@@ -13,7 +17,8 @@ constexpr SiteId kUrgentSites = 16'384;
 
 }  // namespace
 
-// No product waits for another. Each position has its own constants, so order matters.
+// A sum of products, none of which waits for another. Each position has its own constants, so the
+// order of the frames matters.
 std::uint64_t hash_of(Stack stack) {
   std::uint64_t sum = stack.size();
   std::uint64_t position = 0;
@@ -24,13 +29,13 @@ std::uint64_t hash_of(Stack stack) {
   return stack.empty() ? sum : sum + mix(stack[0].bits(), position);
 }
 
-SiteId SiteTable::add(Books& books, Appender& records, Key key, Stack stack, Need need) {
+SiteId SiteTable::add(LedgerContext& context, Appender& records, Key key, Stack stack, Need need) {
   const SiteId room = kSiteLimit - kFirstStackSite - (need == Need::kUrgent ? 0 : kUrgentSites);
   if (added_.get() >= room) {
-    books.header->sites_are_full = 1;
+    context.header->sites_are_full = 1;
     return kNoSite;
   }
-  auto* record = records.append<SiteRecord>(*books.writer, need, stack.size_bytes());
+  auto* record = records.append<SiteRecord>(*context.writer, need, stack.size_bytes());
   if (record == nullptr) return kNoSite;
 
   const SiteId ordinal = added_.add(1) - 1;
@@ -43,6 +48,7 @@ SiteId SiteTable::add(Books& books, Appender& records, Key key, Stack stack, Nee
   publish(*record);
   if (id >= kSiteLimit) return kNoSite;
   const auto listed = static_cast<SiteId>(sites_.insert(key.hash, id));
+  MEMWATCH_ASSERT(listed == kNoSite || (listed >= kFirstStackSite && listed < kSiteLimit));
   // A failure needs its stack even if the next one will not find it.
   return listed == kNoSite && need == Need::kUrgent ? id : listed;
 }
@@ -58,4 +64,4 @@ void TailSampler::restart(std::uint64_t interval) {
   countdown_ = interval / 2 + (random_ >> 16) % interval;
 }
 
-}  // namespace memwatch::ledger
+}  // namespace memwatch::record

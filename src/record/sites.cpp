@@ -6,22 +6,24 @@
 #include "ledger/python_record.h"
 #include "record/process.h"
 
-namespace memwatch::capture {
+namespace memwatch::record {
 namespace {
 
 using namespace ledger;
 using python::Interpreter;
 using python::PythonStack;
 
-// Most threads and short processes stop before this, and are spared the memo's pages.
+// Most threads and short processes walk fewer times than this, and are spared the memo's memory.
 constexpr std::uint32_t kWalksBeforeMemo = 256;
 
 // Two threads may both write one module's record; readers take either.
 bool write_module(ThreadState& state, ModuleId id, Need need) {
+  // Release and acquire, so no thread publishes a site before the record of one of its modules.
   std::atomic<bool>& written = process.tables->module_in_ledger[id];
   if (id == kNoModule || written.load(std::memory_order_acquire)) return true;
-  const Module& module = lasting.code.modules.get(id);
-  auto* record = state.records.append<ModuleRecord>(lasting.writer, need, module.path().size() + 1);
+  const unwind::Module& module = inherited.code.modules.get(id);
+  auto* record =
+      state.records.append<ModuleRecord>(inherited.writer, need, module.path().size() + 1);
   if (record == nullptr) return false;
   record->id = id;
   record->is_memwatch = module.is_memwatch;
@@ -37,7 +39,7 @@ bool write_module(ThreadState& state, ModuleId id, Need need) {
 
 bool write_interpreter(ThreadState& state, const Interpreter& interpreter) {
   if (!write_module(state, interpreter.module, Need::kOrdinary)) return false;
-  auto* record = state.records.append<InterpreterRecord>(lasting.writer, Need::kOrdinary);
+  auto* record = state.records.append<InterpreterRecord>(inherited.writer, Need::kOrdinary);
   if (record == nullptr) return false;
   record->module = interpreter.module;
   record->understood = interpreter.layout != nullptr;
@@ -46,7 +48,7 @@ bool write_interpreter(ThreadState& state, const Interpreter& interpreter) {
   return true;
 }
 
-[[gnu::cold]] bool meet_interpreter(ThreadState& state, const Interpreter& interpreter) {
+[[gnu::cold]] bool set_up_for_interpreter(ThreadState& state, const Interpreter& interpreter) {
   if (interpreter.layout != nullptr && state.python == nullptr) {
     state.python = process.arena->make<PythonStack>();
     if (state.python == nullptr) return false;
@@ -60,20 +62,20 @@ bool write_interpreter(ThreadState& state, const Interpreter& interpreter) {
 // Null when the thread has no Python frames.
 PythonStack* python_frames(ThreadState& state) {
   const Interpreter* interpreter = python::found_interpreter.load(std::memory_order_acquire);
-  if (interpreter == nullptr || !lasting.code.modules.is_loaded(interpreter->module))
+  if (interpreter == nullptr || !inherited.code.modules.is_loaded(interpreter->module))
     return nullptr;
-  if (state.noted_interpreter != interpreter && !meet_interpreter(state, *interpreter)) {
+  if (state.noted_interpreter != interpreter && !set_up_for_interpreter(state, *interpreter)) {
     return nullptr;
   }
   if (interpreter->layout == nullptr) return nullptr;
   // Between two samples, any code may have been replaced.
-  if (lasting.options.sample != 0) state.python->forget();
+  if (inherited.options.sample != 0) state.python->forget();
   return state.python->refresh(*interpreter) ? state.python : nullptr;
 }
 
 bool write_names(ThreadState& state, Stack stack, Need need) {
   if (std::ranges::any_of(stack, is_python) &&
-      !state.python->write_functions(lasting.writer, state.records, need)) {
+      !state.python->write_functions(inherited.writer, state.records, need)) {
     return false;
   }
   return std::ranges::all_of(stack, [&](Frame frame) {
@@ -84,7 +86,7 @@ bool write_names(ThreadState& state, Stack stack, Need need) {
 SiteId add_site(ThreadState& state, SiteTable::Key key, Stack stack, Need need) {
   const SiteId site =
       write_names(state, stack, need)
-          ? process.tables->sites.add(process.books, state.records, key, stack, need)
+          ? process.tables->sites.add(process.context, state.records, key, stack, need)
           : kNoSite;
   return site == kNoSite ? tail_site(key.space) : site;
 }
@@ -106,7 +108,7 @@ class CurrentStack {
  public:
   // `known` is what the memo has for it.
   [[gnu::always_inline]] CurrentStack(ThreadState& state, const void* hook_frame,
-                                      PythonStack* python, StackMemo::Known known)
+                                      PythonStack* python, unwind::StackMemo::Known known)
       : state_(state), hook_frame_(hook_frame), python_(python), known_(known) {
     if (known_) {
       native_hash_ = state.memo->hash_of(known_);
@@ -117,9 +119,10 @@ class CurrentStack {
     if (state.memo != nullptr) {
       known_ = state.memo->remember(hook_frame, hint_of(python), walk_.reads, native_hash_);
     } else if (++state.walks % kWalksBeforeMemo == 0) {
-      state.memo = process.arena->make<StackMemo>();
+      state.memo = process.arena->make<unwind::StackMemo>();
       if (state.python == nullptr) state.native_memo = state.memo;
-      if (state.memo != nullptr) state.walker.take(process.arena->make<StackWalker::Aids>());
+      if (state.memo != nullptr)
+        state.walker.use_caches(process.arena->make<unwind::StackWalker::WalkCaches>());
     }
   }
 
@@ -127,9 +130,11 @@ class CurrentStack {
     return python == nullptr ? 0 : python->position();
   }
 
-  [[gnu::always_inline]] static StackMemo::Known look_up(ThreadState& state, const void* frame,
-                                                         const PythonStack* python) {
-    return state.memo == nullptr ? StackMemo::Known() : state.memo->find(frame, hint_of(python));
+  [[gnu::always_inline]] static unwind::StackMemo::Known look_up(ThreadState& state,
+                                                                 const void* frame,
+                                                                 const PythonStack* python) {
+    return state.memo == nullptr ? unwind::StackMemo::Known()
+                                 : state.memo->find(frame, hint_of(python));
   }
 
   // admits() is asked only about a stack that has no site.
@@ -143,7 +148,7 @@ class CurrentStack {
   }
 
  private:
-  void walk() { walk_ = state_.walker.walk(lasting.code, hook_frame_, lasting.options.depth); }
+  void walk() { walk_ = state_.walker.walk(inherited.code, hook_frame_, inherited.options.depth); }
 
   SiteId add(SiteTable::Key key, Need need) {
     if (walk_.stack.empty()) walk();
@@ -154,9 +159,9 @@ class CurrentStack {
   ThreadState& state_;
   const void* hook_frame_;
   PythonStack* python_;
-  StackMemo::Known known_;
+  unwind::StackMemo::Known known_;
   std::uint64_t native_hash_ = 0;
-  Walk walk_{};
+  unwind::Walk walk_{};
 };
 
 [[gnu::always_inline]] inline SiteId admitted_site(CurrentStack stack, ThreadState& state,
@@ -175,23 +180,22 @@ SiteId exact_site(ThreadState& state, const void* hook_frame, Space space, Need 
       .site(space, need, [] { return true; });
 }
 
-SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes) {
+SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes,
+                 unwind::StackMemo::Known likeliest) {
+  if (unwind::StackMemo* memo = state.native_memo; memo != nullptr) [[likely]] {
+    const auto known = likeliest ? likeliest : memo->find_unlikely(hook_frame);
+    if (known && known.heap_site() != kNoSite) return known.heap_site();
+    // Relaxed, since the pointer is not followed here.
+    if (python::found_interpreter.load(std::memory_order_relaxed) == nullptr) [[likely]] {
+      return admitted_site({state, hook_frame, nullptr, known}, state, bytes);
+    }
+  }
   PythonStack* python = python_frames(state);
   if (python != nullptr && python->is_importing() && !is_large(bytes)) {
     return import_site(state, *python);
   }
-  StackMemo::Known known = CurrentStack::look_up(state, hook_frame, python);
+  const auto known = CurrentStack::look_up(state, hook_frame, python);
   return admitted_site({state, hook_frame, python, known}, state, bytes);
 }
 
-SiteId heap_site(ThreadState& state, const void* hook_frame, std::uint64_t bytes,
-                 StackMemo::Known likeliest) {
-  const StackMemo::Known known = likeliest ? likeliest : state.memo->find_unlikely(hook_frame);
-  if (known && known.heap_site() != kNoSite) return known.heap_site();
-  if (python::found_interpreter.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
-    return heap_site(state, hook_frame, bytes);
-  }
-  return admitted_site({state, hook_frame, nullptr, known}, state, bytes);
-}
-
-}  // namespace memwatch::capture
+}  // namespace memwatch::record

@@ -43,7 +43,9 @@ bool find_beside(std::string_view library_path, Launch& launch) {
     write_absolute_path(library_path, path);
     path << place;
     struct stat status{};
-    if (sys::call(SYS_stat, path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) return true;
+    if (sys::call(SYS_newfstatat, AT_FDCWD, path.c_str(), &status, 0) == 0 &&
+        S_ISREG(status.st_mode))
+      return true;
   }
   return false;
 }
@@ -52,11 +54,12 @@ bool find_watcher(std::string_view library_path, Launch& launch) {
   if (find_beside(library_path, launch)) return true;
   // The library may have been preloaded through a symbolic link.
   TextWriter(launch.path) << library_path;
-  const sys::Descriptor library(sys::call(SYS_open, launch.path.data(), O_PATH | O_CLOEXEC));
+  const sys::Descriptor library(
+      sys::call(SYS_openat, AT_FDCWD, launch.path.data(), O_PATH | O_CLOEXEC));
   TextBuffer<32> link;
   link << "/proc/self/fd/" << library.get();
   std::array<char, PATH_MAX> target{};
-  return sys::call(SYS_readlink, link.c_str(), target.data(), target.size()) > 0 &&
+  return sys::call(SYS_readlinkat, AT_FDCWD, link.c_str(), target.data(), target.size()) > 0 &&
          find_beside(field_text(target), launch);
 }
 
@@ -75,14 +78,14 @@ void copy_environment(const char* const* environment, Launch& launch) {
 // Keeps stdout, for paths such as /dev/stdout, and stderr.
 bool arrange_descriptors(const WatcherDescriptors& given) {
   constexpr int kFirstFree = kRootLedgerDescriptor + 1;
-  std::array sources = {given.listener, given.run_page, given.root_ledger};
+  std::array sources = {given.listener, given.shared_run, given.root_ledger};
   for (int& source : sources) {
     const sys::Descriptor original(source);
     source = static_cast<int>(sys::call(SYS_fcntl, source, F_DUPFD, kFirstFree));
   }
   int target = kListenerDescriptor;
   for (const int source : sources) {
-    if (sys::call(SYS_dup2, source, target++) < 0) return false;
+    if (sys::call(SYS_dup3, source, target++, 0) < 0) return false;
   }
   sys::close_from(kFirstFree);
   sys::call(SYS_close, STDIN_FILENO);
@@ -100,11 +103,12 @@ int become_watcher(void* argument) {
   const std::array<const char*, 4> arguments = {"memwatch", "watch", launch.root_pid_text.data()};
   launch.result = -EMFILE;
   if (arrange_descriptors(launch.descriptors)) {
-    // Again, so that the kernel names this process to whoever connects.
+    // A second listen makes the kernel name this process, not the root, to whoever connects.
     sys::call(SYS_listen, kListenerDescriptor, SOMAXCONN);
-    // Now, while the root waits: by the time the watcher has loaded, it may be dead and collected.
+    // The root's pidfd is opened while the root still waits: by the time the watcher has loaded,
+    // the root may be dead and collected.
     const long root = sys::call(SYS_pidfd_open, launch.root_pid, 0);
-    if (root >= 0) sys::call(SYS_dup2, root, kRootHandleDescriptor);
+    if (root >= 0) sys::call(SYS_dup3, root, kRootHandleDescriptor, 0);
     launch.result = 0;
     launch.result = static_cast<int>(
         sys::call(SYS_execve, launch.path.data(), arguments.data(), launch.environment.data()));
@@ -136,7 +140,7 @@ int start_middle(Launch& launch) {
   // An orphaned watcher would come back to a program that adopts orphans, so there the middle
   // process stays. Its exit signal of 0 hides it from wait.
   launch.middle_stays = adopts_orphans();
-  // A debugger would announce it, or follow it in place of the program.
+  // A debugger would announce a traced clone, or follow it in place of the program.
   const int flags = CLONE_UNTRACED | (launch.middle_stays ? 0 : CLONE_VM | CLONE_VFORK);
   const int middle = clone(become_middle, launch.middle_stack.end(), flags, &launch);
   if (middle < 0) return -errno;

@@ -1,7 +1,7 @@
 // LLVM's libunwind, kept from harming the program.
 //
 // The build renames its calls to the loader, to locks, to malloc, to stdio and to abort, and this
-// file answers them. So it sees one module, and where it would block or give up it is left.
+// file answers them. So it sees one module, and where it would block or give up, this jumps out.
 #pragma once
 
 #include <array>
@@ -10,10 +10,10 @@
 
 #include <libunwind.h>
 
-#include "base/arch.h"
+#include "arch/frames.h"
 #include "unwind/modules.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
 struct Registers {
   std::uintptr_t instruction;
@@ -33,4 +33,4 @@ class FrameDescription {
   unw_cursor_t cursor_;
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

@@ -10,10 +10,9 @@
 #include "base/hash.h"
 #include "base/output_path.h"
 #include "base/system.h"
-#include "record/process.h"
 #include "unwind/loaded_objects.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 namespace {
 
 using ledger::kModuleLimit;
@@ -62,7 +61,8 @@ Module locate(const link_map& object) {
   module.bias = object.l_addr;
   module.segments = segments_of(object);
   module.is_memwatch = &object == own_object();
-  // Only the code: glibc 2.28's loader has a 2 MiB gap before its data, where other objects land.
+  // The range is the code's only: glibc 2.28's loader has a 2 MiB gap before its data, where other
+  // objects land.
   for (const ElfW(Phdr) & segment : module.segments) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
     const std::uintptr_t start = module.bias + segment.p_vaddr;
@@ -98,7 +98,7 @@ void write_path(const link_map& object, TextWriter& out) {
   // When the loader is run by hand it is /proc/self/exe, and there is no AT_BASE.
   std::array<char, PATH_MAX> target{};
   if (getauxval(AT_BASE) != 0 &&
-      sys::call(SYS_readlink, "/proc/self/exe", target.data(), target.size()) > 0) {
+      sys::call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", target.data(), target.size()) > 0) {
     out << field_text(target);
   } else if (const auto* started_as = reinterpret_cast<const char*>(getauxval(AT_EXECFN))) {
     write_absolute_path(started_as, out);
@@ -166,13 +166,14 @@ ModuleId Modules::intern(const Module& module, std::string_view path) {
     }
     if (existing->fingerprint == module.fingerprint) return id;
   }
-  if (process.epoch.load() != 0) process.books.header->modules_are_full = 1;
+  if (on_full_ != nullptr) on_full_();
   return kNoModule;
 }
 
 bool Modules::note_loader_free(const void* block) {
+  // Orders the loader's unlinking, a plain store, before the load of the readers' count; see find.
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  // Bounded, because a debugger may have stopped a reader.
+  // The wait for readers is bounded, because a debugger may have stopped one.
   for (int tries = 0; list_readers_.load() != 0 && tries < 10'000; ++tries) {
     const timespec pause{0, 20'000};
     sys::call(SYS_nanosleep, &pause, nullptr);
@@ -186,4 +187,4 @@ bool Modules::note_loader_free(const void* block) {
   return unloaded;
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

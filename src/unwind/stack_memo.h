@@ -10,11 +10,12 @@
 #include <cstdint>
 #include <span>
 
+#include "base/assertion.h"
 #include "base/hash.h"
 #include "ledger/layout.h"
 #include "unwind/stack_walker.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
 class StackMemo {
  public:
@@ -73,12 +74,14 @@ class StackMemo {
     reads_[end] = {known.bits_, arch::kReturnAddressOffset / arch::kWord};
     reads_[end + 1].value = hash;
     used_ = end + 2;
+    MEMWATCH_ASSERT(used_ <= kWords);
     return known;
   }
 
   [[nodiscard]] std::uint64_t hash_of(Known known) const { return reads_[known.end() + 1].value; }
 
   void set_heap_site(Known known, ledger::SiteId site) {
+    MEMWATCH_ASSERT(known && known.end() < used_);
     reads_[known.end()].value = known.bits_ >> 32 << 32 | site;
   }
 
@@ -102,8 +105,7 @@ class StackMemo {
   }
 
   Set& set_for(const void* frame, std::uint64_t hint) {
-    const std::uintptr_t caller =
-        static_cast<const std::uintptr_t*>(frame)[arch::kReturnAddressOffset / arch::kWord];
+    const std::uintptr_t caller = arch::return_address_in(frame);
     return sets_[(key_of(frame) + caller + hint) * kHashMultiplier >> (64 - kSetBits)];
   }
 
@@ -125,4 +127,4 @@ class StackMemo {
   std::array<StackRead, kWords> reads_;
 };
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

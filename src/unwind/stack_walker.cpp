@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "base/assertion.h"
 #include "base/hash.h"
 #include "base/system.h"
-#include "python/interpreter.h"
 #include "unwind/rule_probe.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
 using arch::kPageSize;
 using arch::kWord;
@@ -22,13 +22,14 @@ class StackWalker::Cursor {
         hook_frame_(hook_frame),
         known_page_(hook_frame / kPageSize),
         stack_pointer_(hook_frame + arch::kCallerStackOffset),
-        frame_slot_(hook_frame),
+        frame_slot_(hook_frame + arch::kSavedFrameOffset),
         return_address_(load(hook_frame + arch::kReturnAddressOffset)) {}
 
   [[nodiscard]] std::size_t frame_count() const { return frame_count_; }
   [[nodiscard]] std::uintptr_t stack_pointer() const { return stack_pointer_; }
 
   [[gnu::always_inline]] void note_frame(ModuleId module) {
+    MEMWATCH_ASSERT(frame_count_ < kMaxDepth);
     trace_.frames[frame_count_] = {module, return_address_};
     trace_.bottoms[frame_count_] = stack_pointer_;
     trace_.reads_before[frame_count_] = static_cast<std::uint16_t>(read_count_);
@@ -54,7 +55,8 @@ class StackWalker::Cursor {
   [[gnu::always_inline]] std::size_t follow(const Trace& other, std::size_t first,
                                             std::size_t last) {
     const auto* frame = reinterpret_cast<const std::uintptr_t*>(hook_frame_);
-    const auto shift = static_cast<std::ptrdiff_t>(other.hook_frame - hook_frame_) / 8;
+    const auto shift =
+        static_cast<std::ptrdiff_t>(other.hook_frame - hook_frame_) / std::ptrdiff_t{kWord};
     const std::size_t start = other.reads_before[first];
     const std::size_t wanted = other.reads_before[last] - start;
     const StackRead* theirs = &other.reads[start];
@@ -70,6 +72,7 @@ class StackWalker::Cursor {
     while (other.reads_before[last] > start + held) --last;
 
     const std::size_t count = last - first;
+    MEMWATCH_ASSERT(last >= first && frame_count_ + count < kMaxDepth);
     std::copy_n(&other.frames[first], count, &trace_.frames[frame_count_]);
     std::copy_n(&other.bottoms[first], count, &trace_.bottoms[frame_count_]);
     std::copy_n(&other.slots[first], count, &trace_.slots[frame_count_]);
@@ -88,9 +91,10 @@ class StackWalker::Cursor {
   }
 
   [[gnu::always_inline]] UnwindRule rule(CodeMap& code) {
-    if (walker_.aids_ == nullptr) return shared_rule(code);
-    Aids::RecentRule& recent =
-        walker_.aids_->recent_rules[return_address_ * kHashMultiplier >> (64 - Aids::kRuleBits)];
+    if (walker_.caches_ == nullptr) return shared_rule(code);
+    WalkCaches::RecentRule& recent =
+        walker_.caches_
+            ->recent_rules[return_address_ * kHashMultiplier >> (64 - WalkCaches::kRuleBits)];
     if (recent.address != return_address_ || !code.modules.is_loaded(recent.rule.module))
       recent = {return_address_, shared_rule(code)};
     return recent.rule;
@@ -103,7 +107,7 @@ class StackWalker::Cursor {
     }
     found = probe_rule(code.modules, {return_address_, stack_pointer_, interrupted_});
     if (found.kind != UnwindRule::kNone) code.rules.insert(return_address_, found);
-    python::look_for_interpreter(found.module);
+    if (code.on_new_rule != nullptr) code.on_new_rule(code.modules, found.module);
     return found;
   }
 
@@ -127,7 +131,7 @@ class StackWalker::Cursor {
     base_slot_ = slot_after(rule.base_slot, base_slot_, top, own_frame_slot);
     stack_pointer_ = top;
     interrupted_ = false;
-    return_address_ = load(top - kWord);
+    return_address_ = load(arch::return_address_slot(top));
     return return_address_ != 0;
   }
 
@@ -152,6 +156,7 @@ class StackWalker::Cursor {
     const std::size_t index = (address - hook_frame_) / kWord;
     repeatable_ &= index < StackRead::kIndexLimit && value >> arch::kAddressBits == 0;
     all_indexes_ |= index;
+    MEMWATCH_ASSERT(read_count_ < trace_.reads.size());
     trace_.reads[read_count_++] = {value, static_cast<std::uint16_t>(index)};
     return value;
   }
@@ -196,7 +201,7 @@ class StackWalker::Cursor {
 };
 
 Walk StackWalker::walk(CodeMap& code, const void* hook_frame, std::size_t depth) {
-  const bool has_last = aids_ != nullptr;
+  const bool has_last = caches_ != nullptr;
   std::swap(traces_[0], traces_[1]);
   const Trace& last = has_last ? *traces_[1] : own_;
   const std::size_t last_frames = has_last ? last.reusable_frames : 0;
@@ -225,4 +230,4 @@ bool StackWalker::is_readable(std::uintptr_t address) {
   return true;
 }
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

@@ -5,9 +5,9 @@
 
 #include "ledger/layout.h"
 
-namespace memwatch::capture {
+namespace memwatch::unwind {
 
-// The frame's top (DWARF's CFA) is the caller's stack pointer; the return address lies just below.
+// The frame's top (DWARF's CFA) is the caller's stack pointer. See arch::return_address_slot.
 struct UnwindRule {
   enum Kind : std::uint8_t {
     kNone,
@@ -32,4 +32,4 @@ struct UnwindRule {
 };
 static_assert(sizeof(UnwindRule) == sizeof(std::uint64_t));
 
-}  // namespace memwatch::capture
+}  // namespace memwatch::unwind

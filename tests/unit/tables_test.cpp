@@ -1,6 +1,12 @@
 // Seeded property tests: each table against a simple model.
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
+#include <csignal>
+#include <string>
 
 #include "catch.h"
 #include "test_ledger.h"
@@ -8,7 +14,7 @@
 namespace memwatch::test {
 namespace {
 
-static_assert(Tally::kPeakErrorPerThread == 36 * kKiB, "the docs and e2e/test_figures.py state it");
+static_assert(Tally::kPeakErrorPerThread == 36 * kKiB, "the docs and test_figures.py state it");
 
 struct SpaceModel {
   void allocate(Block block) {
@@ -116,7 +122,7 @@ TEST_CASE("the site table gives each stack one site, and records it") {
     const SiteTable::Key key(name.first, hash_of(frames));
     REQUIRE(table->find(key) == model[name]);
     if (model[name] != kNoSite) continue;
-    model[name] = table->add(ledger.books, records, key, frames, Need::kOrdinary);
+    model[name] = table->add(ledger.context, records, key, frames, Need::kOrdinary);
     REQUIRE(model[name] >= kFirstStackSite);
     REQUIRE(stacks.emplace(model[name], frames).second);
   }
@@ -158,7 +164,7 @@ TEST_CASE("a sample's chance is its size over the interval, whatever surrounds i
     for (std::size_t index = 0; index < sizes.size(); ++index) {
       if (sampler.skips(sizes[index])) continue;
       picks[index] += sampler.picks(sizes[index], kInterval, [] { return 7; }) ? 1 : 0;
-      sampler.open_gate(kInterval, gate_bytes);
+      sampler.allow_skips(kInterval, gate_bytes);
     }
   }
   CHECK(!sampler.skips(kInterval));
@@ -176,7 +182,7 @@ TEST_CASE("a full site table still has room for a failure") {
   std::uintptr_t added = 0;
   const auto add = [&](Need need) {
     const std::array frames = {Frame(1, added)};
-    return table->add(ledger.books, records, {Space::kHeap, hash_of(frames)}, frames, need);
+    return table->add(ledger.context, records, {Space::kHeap, hash_of(frames)}, frames, need);
   };
   const std::uint64_t first_interval = table->admission_interval();
   while (add(Need::kOrdinary) != kNoSite && added < kSiteLimit) ++added;
@@ -207,7 +213,7 @@ TEST_CASE("the block table is a map from address to block") {
   TestLedger ledger;
   const auto table = std::make_unique<BlockTable>();
   if (close_blocks) table->allow_close_blocks();
-  if (GENERATE(false, true)) table->expect_few_blocks(*ledger.books.arena);
+  if (GENERATE(false, true)) table->expect_few_blocks(*ledger.context.arena);
   std::map<std::uintptr_t, Block> model;
   const auto pointer = [](std::uintptr_t address) { return reinterpret_cast<void*>(address); };
 
@@ -233,7 +239,7 @@ TEST_CASE("the block table is a map from address to block") {
     }
     REQUIRE(!table->take(pointer(address)));
     Block replaced;
-    REQUIRE(table->put(*ledger.books.arena, pointer(address), block, replaced));
+    REQUIRE(table->put(*ledger.context.arena, pointer(address), block, replaced));
     REQUIRE(!replaced);
     model[address] = block;
   }
@@ -244,8 +250,8 @@ TEST_CASE("the block table hands back a block whose free it never saw") {
   TestLedger ledger;
   const auto table = std::make_unique<BlockTable>();
   Block replaced;
-  table->put(*ledger.books.arena, &replaced, {5, bytes}, replaced);
-  table->put(*ledger.books.arena, &replaced, {6, bytes + 1}, replaced);
+  table->put(*ledger.context.arena, &replaced, {5, bytes}, replaced);
+  table->put(*ledger.context.arena, &replaced, {6, bytes + 1}, replaced);
   CHECK((replaced.site == 5 && replaced.bytes == bytes));
   CHECK(table->take(&replaced).site == 6);
 }
@@ -256,23 +262,25 @@ TEST_CASE("the range table is a map from page to mapping, and ends each page onc
   const auto table = std::make_unique<RangeTable>();
   // Across a boundary between nodes at every level.
   std::vector<ExtentId> model(10'000);
-  const std::uintptr_t base = (std::uintptr_t{1} << 46) - model.size() / 2 * kPageSize;
+  const std::uintptr_t base = (std::uintptr_t{1} << 46) - model.size() / 2 * arch::kPageSize;
 
   for (ExtentId step = 1; step < 1000; ++step) {
     const std::size_t first = random() % model.size();
     const std::size_t end = std::min(model.size(), first + 1 + random() % (1 << random() % 14));
     const ExtentId extent = random() % 3 == 0 ? kNoExtent : step;
     std::vector<ExtentId> left = model;
-    table->apply(*ledger.books.arena,
-                 {base + first * kPageSize, base + end * kPageSize, extent, table->now()},
-                 [&](ExtentId ended, std::uintptr_t from, std::uintptr_t to) {
-                   for (; from < to; from += kPageSize) left.at((from - base) / kPageSize) -= ended;
-                 });
+    table->apply(
+        *ledger.context.arena,
+        {base + first * arch::kPageSize, base + end * arch::kPageSize, extent, table->now()},
+        [&](ExtentId ended, std::uintptr_t from, std::uintptr_t to) {
+          for (; from < to; from += arch::kPageSize)
+            left.at((from - base) / arch::kPageSize) -= ended;
+        });
     std::fill(model.begin() + first, model.begin() + end, kNoExtent);
     REQUIRE(std::ranges::equal(left, model));
     std::fill(model.begin() + first, model.begin() + end, extent);
     for (const std::size_t page : {first, end - 1, end % model.size(), random() % model.size()}) {
-      REQUIRE(table->find(base + page * kPageSize) == model[page]);
+      REQUIRE(table->find(base + page * arch::kPageSize) == model[page]);
     }
   }
 }
@@ -292,6 +300,39 @@ TEST_CASE("the rule cache keeps each address's latest rule as it grows") {
   const std::size_t kept = std::ranges::count_if(
       model, [&](auto entry) { return cache->find(entry.first).kind != UnwindRule::kNone; });
   CHECK(kept == model.size());
+}
+
+// What a child prints as it aborts in `misuse`; empty if it does not abort.
+std::string last_words(const auto& misuse) {
+  std::array<int, 2> ends{};
+  REQUIRE(pipe(ends.data()) == 0);
+  const sys::Descriptor reading_end(ends[0]);
+  const pid_t child = fork();
+  if (child == 0) {
+    const rlimit no_core{};
+    setrlimit(RLIMIT_CORE, &no_core);
+    std::signal(SIGABRT, SIG_DFL);
+    dup2(ends[1], STDERR_FILENO);
+    misuse();
+    _exit(0);
+  }
+  close(ends[1]);
+  int status = 0;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  std::array<char, 256> text{};
+  const bool aborted = WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT;
+  return aborted && read(ends[0], text.data(), text.size()) > 0 ? std::string(field_text(text))
+                                                                : "";
+}
+
+TEST_CASE("a broken invariant aborts and names itself, in a header or in a source file") {
+  const auto map = std::make_unique<WordMap>();
+  CHECK(last_words([&] { map->insert(1, 1); }).empty());
+  CHECK(last_words([&] { map->insert(0, 1); }).find("assertion failed: key != 0") !=
+        std::string::npos);
+  CHECK(last_words([] {
+          BlockTable::SmallSlot().set({1, BlockTable::kSpan});
+        }).find("block_table.h:") != std::string::npos);
 }
 
 TEST_CASE("the free list is a stack") {
@@ -354,7 +395,7 @@ TEST_CASE("the event table counts each kind of failure at each site, and keeps t
     key.call[0] = random() % 2 == 0 ? 'a' : 'b';
     Expected& expected = model[{key.site, key.error, key.call[0]}];
     expected = {expected.count + 1, random(), order};
-    REQUIRE(table->count(ledger.books, records, key, {}, {expected.size}) != nullptr);
+    REQUIRE(table->count(ledger.context, records, key, {}, {expected.size}) != nullptr);
   }
   ledger.for_each<EventRecord>([&](const EventRecord& event, auto /*tail*/) {
     const auto entry = model.extract({event.key.site, event.key.error, event.key.call[0]});
@@ -370,13 +411,13 @@ TEST_CASE("a repeated failure asks for a snapshot about once a second") {
   using std::chrono::milliseconds;
   TestLedger ledger;
   Appender records;
-  auto* entry = std::make_unique<EventTable>()->count(ledger.books, records, {}, {}, {});
+  auto* entry = std::make_unique<EventTable>()->count(ledger.context, records, {}, {}, {});
   int snapshots = 0;
   for (int time = 1; time <= 5000; ++time) {
-    snapshots += entry->deserves_snapshot(100, 1000, milliseconds(time)) ? 1 : 0;
+    snapshots += entry->claim_snapshot(100, 1000, milliseconds(time)) ? 1 : 0;
   }
   CHECK(snapshots == 5);
-  CHECK(entry->deserves_snapshot(kGiB, 1000, milliseconds(5000)));
+  CHECK(entry->claim_snapshot(kGiB, 1000, milliseconds(5000)));
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ class ApiCall {
  public:
   // `real` makes the real call and returns its result. It outlives this object.
   template <class Real>
-  ApiCall(capture::Call call, Level level, bool per_thread, Holdings& holdings, const Real& real)
+  ApiCall(record::Call call, Level level, bool per_thread, Holdings& holdings, const Real& real)
       : call_(call),
         level_(level),
         per_thread_(per_thread),
@@ -56,7 +56,7 @@ class ApiCall {
     return result_ == CUDA_SUCCESS;
   }
   [[nodiscard]] int result() const { return result_; }
-  // The same number at both levels.
+  // The driver and the runtime use the same number for this error.
   [[nodiscard]] bool ran_out() const { return result_ == CUDA_ERROR_OUT_OF_MEMORY; }
 
   [[nodiscard]] Holdings& holdings() const { return holdings_; }
@@ -67,7 +67,7 @@ class ApiCall {
   // Counts a block that ends with the current context. With no space, it is on the current device.
   void keep(Kind kind, std::uint64_t id, std::uint64_t bytes, std::optional<Space> space = {});
   // Counts a block that outlives every context.
-  void keep_lasting(Kind kind, std::uint64_t id, std::uint64_t bytes, Space space);
+  void keep_unowned(Kind kind, std::uint64_t id, std::uint64_t bytes, Space space);
   void keep_from_pool(std::uint64_t id, std::uint64_t bytes, CUstream stream);
 
   // Forwards a call that frees a block.
@@ -83,7 +83,7 @@ class ApiCall {
 
   static constinit thread_local ApiCall* innermost;
 
-  capture::Call call_;
+  record::Call call_;
   Level level_;
   bool per_thread_;
   Holdings& holdings_;
@@ -98,7 +98,7 @@ class ApiCall {
 inline Owner primary_owner(Space device) { return Owner{index_of(device)}; }
 
 // Counts and explains a failure, with the device's figures if it is a shortage.
-ledger::EventRecord* record_refusal(capture::Call call, Space space, const Request& request,
+ledger::EventRecord* record_refusal(record::Call call, Space space, const Request& request,
                                     const ledger::Error& error, Purpose purpose);
 
 }  // namespace memwatch::hooks::cuda

@@ -4,6 +4,7 @@
 // where to go, and then jumps there with the stack as it found it, at every optimisation level.
 #include <dlfcn.h>
 
+#include "arch/frames.h"
 #include "hooks/cuda/entry_points.h"
 #include "hooks/cuda/holdings.h"
 #include "hooks/cuda/lookup.h"
@@ -14,18 +15,19 @@ namespace {
 
 using Dlsym = void* (*)(void* handle, const char* symbol) noexcept;
 
+// Relaxed, as in Next: every thread finds the same address.
 constinit std::atomic<Dlsym> next_dlsym{nullptr};
 
 // Sanitizers and allocators call this before libc is ready, so it starts nothing.
 Dlsym real_dlsym() {
   Dlsym next = next_dlsym.load(std::memory_order_relaxed);
   if (next != nullptr) return next;
-  next = reinterpret_cast<Dlsym>(capture::find_next("dlsym").address);
+  next = reinterpret_cast<Dlsym>(unwind::find_next("dlsym").address);
   next_dlsym.store(next, std::memory_order_relaxed);
   // Before glibc 2.34 it is in libdl, which may come and go.
   return next != nullptr
              ? next
-             : reinterpret_cast<Dlsym>(capture::find_in_library("libdl.so.2", "dlsym").address);
+             : reinterpret_cast<Dlsym>(unwind::find_in_library("libdl.so.2", "dlsym").address);
 }
 
 // Looks past memwatch's own export, so that a probe for CUDA fails as it would have, dlerror too.
@@ -50,31 +52,11 @@ extern "C" [[gnu::used]] Dlsym route_dlsym(void* handle, const char* symbol) {
     return real_dlsym();
   }
   const sys::ErrnoKept errno_kept;
-  capture::ensure_started();
+  record::ensure_started();
   if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) return find_and_hook;
-  return capture::find_for_caller(symbol, nullptr) ? real_dlsym() : find_past_memwatch;
+  return unwind::find_for_caller(symbol, nullptr) ? real_dlsym() : find_past_memwatch;
 }
 
 }  // namespace memwatch::hooks::cuda
 
-asm(R"(
-  .pushsection .text
-  .globl dlsym
-  .type dlsym, @function
-dlsym:
-  .cfi_startproc
-  endbr64
-  sub $24, %rsp
-  .cfi_adjust_cfa_offset 24
-  mov %rdi, (%rsp)
-  mov %rsi, 8(%rsp)
-  call route_dlsym
-  mov (%rsp), %rdi
-  mov 8(%rsp), %rsi
-  add $24, %rsp
-  .cfi_adjust_cfa_offset -24
-  jmp *%rax
-  .cfi_endproc
-  .size dlsym, . - dlsym
-  .popsection
-)");
+MEMWATCH_DEFINE_TRAMPOLINE(dlsym, route_dlsym);

@@ -1,24 +1,26 @@
 #include "hooks/cuda/holdings.h"
 
+#include "base/assertion.h"
 #include "hooks/cuda/driver.h"
 #include "record/process.h"
 
 namespace memwatch::hooks::cuda {
 namespace {
 
-using capture::lasting;
-using capture::process;
+using record::inherited;
+using record::process;
 
 // PyTorch's small pool has segments of this size, and its large pool only bigger ones.
 constexpr std::uint64_t kSmallSegment = 2 * kMiB;
 
 // The address of the holdings, and above it the generation of the ledger that they belong to.
+// Its acquire load pairs with the exchange, so the holdings are mapped before they are found.
 constinit std::atomic<std::uint64_t> current{0};
 
 }  // namespace
 
 Holdings* Holdings::of_process() {
-  if (!capture::ensure_started() || !lasting.options.cuda) return nullptr;
+  if (!record::ensure_started() || !inherited.options.cuda) return nullptr;
   const std::uint64_t tag = std::uint64_t{process.generation} << arch::kAddressBits;
   std::uint64_t seen = current.load(std::memory_order_acquire);
   while ((seen ^ tag) >> arch::kAddressBits != 0) {
@@ -47,22 +49,23 @@ Holding* Holdings::note(const NewBlock& block) {
   return entry;
 }
 
-void Holdings::add(capture::Call call, const NewBlock& block) {
+void Holdings::add(record::Call call, const NewBlock& block) {
   Holding* entry = note(block);
   if (entry == nullptr) {
-    capture::record_lost_block(block.bytes);
+    record::record_lost_block(block.bytes);
     return;
   }
   device(block.space);
   // The tensor that a segment was made for is flagged instead.
   const bool may_flag = !block.is_segment;
-  entry->site.set(capture::record_unlisted_block(call, block.space, block.bytes, may_flag).site);
+  entry->site.set(record::record_unlisted_block(call, block.space, block.bytes, may_flag).site);
   move_reserved(*entry, 1);
   entry->become(block.kind);
 }
 
 void Holdings::discard(Holding& entry) {
-  capture::record_free(entry.space.get(), {entry.site.get(), entry.bytes.get()});
+  MEMWATCH_ASSERT(entry.kind() == Kind::kHidden);
+  record::record_free(entry.space.get(), {entry.site.get(), entry.bytes.get()});
   move_reserved(entry, -1);
   entry.become(Kind::kVacant);
 }
@@ -88,12 +91,14 @@ void Holdings::move_reserved(const Holding& segment, std::int64_t sign) {
 ledger::DeviceRecord* Holdings::device(Space space) {
   if (space < Space::kFirstDevice) return nullptr;
   std::atomic<ledger::DeviceRecord*>& slot = devices_[device_of(space)];
+  // Pairs with the exchange below, so a record is never seen before its device is identified.
   ledger::DeviceRecord* known = slot.load(std::memory_order_acquire);
   if (known != nullptr) return known;
 
-  const capture::Lease state(capture::Lease::Purpose::kAllocate);
-  auto* record =
-      state ? state->records.append<ledger::DeviceRecord>(lasting.writer, Need::kUrgent) : nullptr;
+  const record::Lease state(record::Lease::Use::kAllocate);
+  auto* record = state
+                     ? state->records.append<ledger::DeviceRecord>(inherited.writer, Need::kUrgent)
+                     : nullptr;
   if (record == nullptr) return nullptr;
   record->space = device_space(device_of(space));
   driver::identify(*record);

@@ -13,33 +13,34 @@ namespace memwatch::hooks::cuda {
 
 // Only a module with an id moves the epoch when it is unloaded.
 inline ledger::ModuleId module_at(const void* address) {
-  return capture::lasting.code.modules.find(reinterpret_cast<std::uintptr_t>(address));
+  if (record::inherited.switched_off) return ledger::kNoModule;
+  return record::inherited.code.modules.find(reinterpret_cast<std::uintptr_t>(address));
 }
 
-// An address that was looked up, which is good until a module is unloaded. The seal ties it to its
-// key, so a torn entry is a miss.
-class Remembered {
+// An address that was looked up, which is good until a module is unloaded. The checksum ties it to
+// its key, so a torn entry is a miss, and relaxed accesses are enough.
+class CachedAddress {
  public:
   // search() gives a Definition. Absence is remembered only if it names the object that lacks it.
   void* get(std::uint64_t key, const auto& search) {
-    const std::uint64_t sealed_key =
-        hash_step(key + 1, capture::lasting.last_epoch.load(std::memory_order_relaxed) + 1);
+    const std::uint64_t dated_key =
+        hash_step(key + 1, record::inherited.last_epoch.load(std::memory_order_relaxed) + 1);
     const std::uintptr_t known = address_.get();
-    if (seal_.get() == hash_step(sealed_key, known)) return reinterpret_cast<void*>(known);
+    if (checksum_.get() == hash_step(dated_key, known)) return reinterpret_cast<void*>(known);
 
     const sys::ErrnoKept errno_kept;
-    capture::ensure_started();
-    const capture::Definition found = search();
+    record::ensure_started();
+    const unwind::Definition found = search();
     if (found.object == nullptr) return nullptr;
     module_at(found ? found.address : found.object->l_ld);
     address_.set(reinterpret_cast<std::uintptr_t>(found.address));
-    seal_.set(hash_step(sealed_key, reinterpret_cast<std::uintptr_t>(found.address)));
+    checksum_.set(hash_step(dated_key, reinterpret_cast<std::uintptr_t>(found.address)));
     return found.address;
   }
 
  private:
   ledger::Relaxed<std::uintptr_t> address_{};
-  ledger::Relaxed<std::uint64_t> seal_{};
+  ledger::Relaxed<std::uint64_t> checksum_{};
 };
 
 // What a call of `name` would reach without memwatch. Python loads the runtime locally, and two
@@ -59,12 +60,12 @@ class Lookup {
     const std::uint64_t key = reinterpret_cast<std::uintptr_t>(caller) * kHashMultiplier;
     return entries_[key >> (64 - kCacheBits)].get(key, [&] {
       // Another preloaded tool stands in for every version, as memwatch does.
-      const capture::Definition next = capture::find_next(name);
-      return next && !next.versioned ? next : capture::find_for_caller(name, caller);
+      const unwind::Definition next = unwind::find_next(name);
+      return next && !next.versioned ? next : unwind::find_for_caller(name, caller);
     });
   }
 
-  std::array<Remembered, std::size_t{1} << kCacheBits> entries_{};
+  std::array<CachedAddress, std::size_t{1} << kCacheBits> entries_{};
 };
 
 }  // namespace memwatch::hooks::cuda

@@ -5,7 +5,8 @@ namespace memwatch::hooks::cuda {
 namespace {
 
 void drop_reference(Holdings& holdings, Holding* handle) {
-  // The fences order every thread's use of the entry before its reuse.
+  // Each thread's release fence pairs with the last one's acquire fence, so the entry is not reused
+  // while another thread's reads of it are outstanding.
   std::atomic_thread_fence(std::memory_order_release);
   if (handle == nullptr || handle->references.add(-1) != 0) return;
   std::atomic_thread_fence(std::memory_order_acquire);
@@ -25,7 +26,7 @@ void create_handle(ApiCall& call, const Handle* handle, std::size_t bytes,
                    const CUmemAllocationProp* properties, unsigned long long /*flags*/) {
   const std::optional<Space> space = space_for(properties);
   if (call.forward_within_limit(bytes, space)) {
-    if (space) call.keep_lasting(Kind::kHandle, *handle, bytes, *space);
+    if (space) call.keep_unowned(Kind::kHandle, *handle, bytes, *space);
     return;
   }
   // Libraries find out in this way which kinds of handle they may have.

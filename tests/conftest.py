@@ -98,11 +98,13 @@ def unwatched(tmp_path):
 
 @pytest.fixture
 def watch(library, tmp_path):
-    """As unwatched, with the library preloaded. Other keywords are options, as in TOP=3."""
+    """As unwatched, with the library preloaded, and `allocator` behind it. Other keywords are
+    options, as in TOP=3."""
 
-    def run(*command, env=None, limits=None, timeout=120, **options):
+    def run(*command, env=None, limits=None, timeout=120, allocator="", **options):
         path = Path(tempfile.mkdtemp(dir=tmp_path)) / "report.json"
-        env = environment({"LD_PRELOAD": library, **(env or {})}, **{"JSON": path, **options})
+        variables = {"LD_PRELOAD": f"{library} {allocator}".strip(), **(env or {})}
+        env = environment(variables, **{"JSON": path, **options})
         done = run_in(tmp_path, *command, env=env, limits=limits, timeout=timeout).load_report(path)
         checks.check_text(done.err)
         if done.report is not None:

@@ -51,9 +51,8 @@ def test_every_function_and_operator(watch, programs, threads):
 
 @pytest.mark.parametrize("threads", [1, 8])
 @pytest.mark.parametrize("allocator", ALLOCATORS)
-def test_on_top_of_another_allocator(watch, programs, library, allocator, threads):
-    env = {"LD_PRELOAD": f"{library} {allocator}"}
-    run = watch(programs.figures, "every_form_but_pvalloc", threads, env=env)
+def test_on_top_of_another_allocator(watch, programs, allocator, threads):
+    run = watch(programs.figures, "every_form_but_pvalloc", threads, allocator=allocator)
     assert run.status == 0
     check_forms(run.root, C_FORMS + NEW_FORMS, threads)
 

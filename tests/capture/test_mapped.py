@@ -44,9 +44,8 @@ def test_threads_that_reuse_addresses(watch, programs):
 
 
 @pytest.mark.parametrize("allocator", ["", *ALLOCATORS])
-def test_the_allocators_own_mappings_are_left_out(watch, programs, library, allocator):
-    preload = f"{library} {allocator}"
-    run = watch(programs.family, "allocate", 100, env={"LD_PRELOAD": preload})
+def test_the_allocators_own_mappings_are_left_out(watch, programs, allocator):
+    run = watch(programs.family, "allocate", 100, allocator=allocator)
     assert site_of(run.root["sites"], "in_child")["live_bytes"] == 100 * MIB
     assert "mapped" not in run.root["memory"]
 

@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 
-from support import FIXTURES
 from support.text import summary
 
 
@@ -27,14 +26,6 @@ def test_a_saved_report_reads_as_it_printed(watch, unwatched, memwatch, programs
     edited = "\ufeff" + json.dumps(saved, indent=4, sort_keys=True).replace("\n", "\r\n")
     (tmp_path / "edited.json").write_text(edited)
     assert unwatched(memwatch, "report", "edited.json").out == run.err
-
-
-def test_a_stored_schema_1_report_opens_whole(unwatched, memwatch):
-    path = FIXTURES / "schema-1.json"
-    text = unwatched(memwatch, "report", path).out
-    assert "[address_space_limit]" in text and "in_child (family.cpp:" in text
-    again = json.loads(unwatched(memwatch, "report", "--format", "json", path).out)
-    assert again == json.loads(path.read_text())
 
 
 def test_report_names_the_file_and_the_cause(watch, unwatched, memwatch, tmp_path):

@@ -98,10 +98,10 @@ def test_sizes_up_to_size_max(watch, programs, size, text, verdict):
 
 
 @pytest.mark.parametrize("allocator", ["", *ALLOCATORS])
-def test_every_call_fails_once_and_as_it_would_have(watch, unwatched, programs, library, allocator):
+def test_every_call_fails_once_and_as_it_would_have(watch, unwatched, programs, allocator):
     command = (programs.failures, "every_call", IMPOSSIBLE)
     plain = unwatched(*command, env={"LD_PRELOAD": allocator})
-    run = watch(*command, env={"LD_PRELOAD": f"{library} {allocator}"})
+    run = watch(*command, allocator=allocator)
     assert (run.status, run.out) == (plain.status, plain.out)
     calls = "malloc calloc realloc reallocarray aligned_alloc memalign valloc".split()
     calls += ["operator new"] * 4 + ["operator new[]"] * 4
@@ -124,16 +124,16 @@ def test_every_call_fails_once_and_as_it_would_have(watch, unwatched, programs, 
         "handler_throws",
     ],
 )
-def test_results_are_unchanged(watch, unwatched, programs, library, allocator, scenario):
+def test_results_are_unchanged(watch, unwatched, programs, allocator, scenario):
     plain = unwatched(programs.failures, *scenario.split(), env={"LD_PRELOAD": allocator})
-    run = watch(programs.failures, *scenario.split(), env={"LD_PRELOAD": f"{library} {allocator}"})
+    run = watch(programs.failures, *scenario.split(), allocator=allocator)
     assert (run.status, run.out) == (plain.status, plain.out)
 
 
 @pytest.mark.parametrize("allocator", ["", *ALLOCATORS])
-def test_a_programs_own_operator_new(watch, unwatched, programs, library, allocator):
+def test_a_programs_own_operator_new(watch, unwatched, programs, allocator):
     plain = unwatched(programs.replaced_new, env={"LD_PRELOAD": allocator})
-    run = watch(programs.replaced_new, env={"LD_PRELOAD": f"{library} {allocator}"})
+    run = watch(programs.replaced_new, allocator=allocator)
     assert (run.status, run.out) == (plain.status, plain.out)
     if not allocator:
         assert run.out == "6 news, 5 deletes\n"
@@ -173,12 +173,9 @@ def test_tiny_blocks_to_the_last_byte(watch, programs, limits, verdict, name, si
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
-def test_a_limit_under_another_allocator(watch, programs, library, allocator):
-    run = watch(
-        *(programs.failures, "tiny_blocks", 100_000),
-        env={"LD_PRELOAD": f"{library} {allocator}"},
-        limits={resource.RLIMIT_AS: 512 * MIB},
-    )
+def test_a_limit_under_another_allocator(watch, programs, allocator):
+    limits = {resource.RLIMIT_AS: 512 * MIB}
+    run = watch(programs.failures, "tiny_blocks", 100_000, allocator=allocator, limits=limits)
     assert only_failure(run.root)["verdict"] == "address_space_limit"
     assert figures_of(run.root, "tiny_blocks")["allocations"] == int(run.out)
 
@@ -223,9 +220,8 @@ def test_outcomes(watch, programs, scenario, outcome):
 
 
 @pytest.mark.parametrize("allocator", ["", *ALLOCATORS[:2]])
-def test_a_new_handler_that_makes_room(watch, programs, library, allocator):
-    env = {"LD_PRELOAD": f"{library} {allocator}"}
-    run = watch(programs.failures, "handler_frees", env=env, limits=DATA)
+def test_a_new_handler_that_makes_room(watch, programs, allocator):
+    run = watch(programs.failures, "handler_frees", allocator=allocator, limits=DATA)
     assert (run.status, run.out) == (0, "1 calls\n")
     assert only_failure(run.root)["count"] == 1
     sites = [site for site in run.root["sites"] if site["largest_bytes"] == 64 * MIB]

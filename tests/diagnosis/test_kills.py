@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import resource
 import signal
 import time
@@ -114,9 +115,7 @@ def test_only_a_site_that_keeps_growing_is_marked(watch, programs):
     run = watch(programs.hog, "grow_beside_steady", 30)
     assert site_of(run.root["sites"], "leak_small").get("growing")
     assert not site_of(run.root["sites"], "load_dataset").get("growing")
-    assert any(
-        "leak_small" in line and "(growing)" in line for line in summary(run.err).splitlines()
-    )
+    assert re.search(r"leak_small.*\(growing\)", summary(run.err))
     heap = [point["heap_bytes"] for point in run.report["timeline"]]
     assert 5 <= len(heap) <= 256 and heap == sorted(heap) and heap[-1] > 33 * MIB
 

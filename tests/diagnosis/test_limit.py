@@ -12,9 +12,8 @@ LIMIT = "heap=64MiB"
 
 
 @pytest.mark.parametrize("allocator", ["", *ALLOCATORS])
-def test_every_call_fails_in_its_own_way(watch, programs, library, allocator):
-    env = {"LD_PRELOAD": f"{library} {allocator}"}
-    run = watch(programs.thresholds, "every_call", LIMIT=LIMIT, env=env)
+def test_every_call_fails_in_its_own_way(watch, programs, allocator):
+    run = watch(programs.thresholds, "every_call", LIMIT=LIMIT, allocator=allocator)
     assert run.status == 0, run.err
     failures = run.root["failures"]
     assert {(f["verdict"], f["error"], f["requested_bytes"]) for f in failures} == {
@@ -27,9 +26,8 @@ def test_every_call_fails_in_its_own_way(watch, programs, library, allocator):
 
 
 @pytest.mark.parametrize("allocator", ["", ALLOCATORS[0]])
-def test_a_new_handler_can_make_room(watch, programs, library, allocator):
-    env = {"LD_PRELOAD": f"{library} {allocator}"}
-    run = watch(programs.thresholds, "handler_makes_room", LIMIT=LIMIT, env=env)
+def test_a_new_handler_can_make_room(watch, programs, allocator):
+    run = watch(programs.thresholds, "handler_makes_room", LIMIT=LIMIT, allocator=allocator)
     assert run.status == 0, run.err
     assert figures_of(run.root, "hold")["frees"] == 1
     assert run.root["memory"]["heap"]["large"]["live_bytes"] == 8 * MIB

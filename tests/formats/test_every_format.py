@@ -8,7 +8,6 @@ import re
 import jsonschema
 import pytest
 
-from support import FIXTURES
 from support.checks import SCHEMA
 from support.edits import ODD_NAMES, place, with_text_everywhere
 from support.large_report import large_report
@@ -35,12 +34,6 @@ def test_a_file_name_that_is_not_utf8_gets_a_replacement_character(watch, progra
     assert re.search(rb"caf(\xef\xbf\xbd|\?)", written) and b"caf\xe9" not in written
     if name != "pprof":
         written.decode("utf-8", errors="strict")
-
-
-@pytest.mark.parametrize("name", FORMATS)
-def test_the_stored_schema_1_report_has_every_format(render, name):
-    report = json.loads((FIXTURES / "schema-1.json").read_text())
-    assert b"in_child" in content(name, render(report, name))
 
 
 def test_the_page_allows_only_its_own_scripts_and_style(report_of, render):

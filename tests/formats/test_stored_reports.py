@@ -67,7 +67,6 @@ def test_it_is_the_old_side_of_a_diff(watch, unwatched, memwatch, programs, path
 
 
 def test_it_serves_as_a_baseline(watch, programs, path, stored):
-    """The program touches what it holds, so it is the tolerance that is varied."""
     peak = stored["peak_bytes"]["heap"]
     for tolerance in (0, 100 * MIB):
         run = watch(programs.gated, 20, BASELINE=path, TOLERANCE=tolerance)

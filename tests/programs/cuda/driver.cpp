@@ -1,6 +1,7 @@
 // driver ROUTE SCENARIO...: uses the driver API, through functions found by that route.
 #include <dlfcn.h>
 
+#include <cstdint>
 #include <random>
 #include <vector>
 

@@ -9,6 +9,7 @@
 #include <array>
 #include <memory>
 
+#include "arch/machine.h"
 #include "base/system.h"
 #include "base/units.h"
 
@@ -38,7 +39,7 @@ Obstacle check_elf(const sys::Descriptor& file) {
   GElf_Ehdr header;
   if (gelf_getehdr(elf.get(), &header) == nullptr) return {};
   if (gelf_getclass(elf.get()) != ELFCLASS64) return {"is a 32-bit program", true};
-  if (header.e_machine != EM_X86_64) return {"is built for another processor", true};
+  if (header.e_machine != arch::kElfMachine) return {"is built for another processor", true};
   for (int index = 0; index < header.e_phnum; ++index) {
     GElf_Phdr segment;
     if (gelf_getphdr(elf.get(), index, &segment) == nullptr || segment.p_type != PT_INTERP)

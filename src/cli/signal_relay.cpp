@@ -8,6 +8,7 @@
 
 #include <array>
 
+#include "base/process_stat.h"
 #include "base/system.h"
 #include "base/units.h"
 #include "kernel/files.h"
@@ -35,9 +36,7 @@ void take_signal(int number) {
 }
 
 bool is_stopped(pid_t pid) {
-  const std::string stat = report::read_process_file(pid, "stat");
-  const std::size_t name_end = stat.rfind(')');
-  return name_end != std::string::npos && lower_case(stat[name_end + 2]) == 't';
+  return lower_case(ProcessStat(report::read_process_file(pid, "stat")).state()) == 't';
 }
 
 // A signal to the process group has reached the command already, and a second one often means "skip

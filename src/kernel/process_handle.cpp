@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "base/process_stat.h"
 #include "kernel/files.h"
 #include "model/text.h"
 
@@ -29,17 +30,12 @@ std::optional<int> collected_status(int pidfd) {
   return info.exit_status;
 }
 
-// In /proc/PID/stat, the state follows the bracketed name and the status is the last field.
 std::optional<int> zombie_status(int pid) {
-  const std::string stat = read_process_file(pid, "stat");
-  const std::size_t name_end = stat.rfind(')');
-  if (name_end == std::string::npos || !stat.substr(name_end).starts_with(") Z"))
-    return std::nullopt;
+  const std::string text = read_process_file(pid, "stat");
+  const ProcessStat stat(text);
   // A first thread that ended before the others is a zombie too.
-  const std::vector words = split(std::string_view(stat).substr(name_end + 1), ' ');
-  constexpr std::size_t kThreadCount = 17;
-  if (words.size() <= kThreadCount || words[kThreadCount] != "1") return std::nullopt;
-  return static_cast<int>(parse_count(words.back()).value_or(0));
+  if (stat.state() != 'Z' || stat.number(ProcessStat::kThreadCount) != 1U) return std::nullopt;
+  return static_cast<int>(stat.number(ProcessStat::kExitStatus).value_or(0));
 }
 
 }  // namespace

@@ -74,9 +74,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::vector<const WatchedProcess*> processes = {&process};
   const std::array alarms = {gather_holdings(kill, processes)};
 
+  static const ledger::RunGauges gauges{};
   Symbolizer symbolizer(Detail::kAddresses);
-  const Report report =
-      build_report({facts, process.ledger->header().gauges, processes, alarms}, symbolizer);
+  const Report report = build_report({facts, gauges, processes, alarms}, symbolizer);
   fuzz::require_plain_text(diagnoses(process, symbolizer, options) +
                            text_of(alarm_finding(report.alarms[0], options)) +
                            summary_text(report, options));

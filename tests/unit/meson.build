@@ -15,15 +15,20 @@ endforeach
 
 unit_sources = [
   'base_test.cpp',
-  'pressure_test.cpp',
-  'report_test.cpp',
+  'builders_test.cpp',
+  'diagnosis_test.cpp',
+  'json_test.cpp',
+  'kernel_test.cpp',
   'size_list_test.cpp',
+  'snapshot_test.cpp',
+  'symbols_test.cpp',
   'tables_test.cpp',
+  'watcher_test.cpp',
 ]
 unit = executable(
   'unit',
   [unit_sources, table_sources],
-  cpp_args: assertions,
+  cpp_args: [assertions, '-DMEMWATCH_SCHEMA="@0@"'.format(meson.project_source_root() / 'docs/report.schema.json')],
   dependencies: [catch2, watcher_library],
   link_with: [catch_main, recording],
   override_options: quick,

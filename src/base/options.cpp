@@ -147,8 +147,8 @@ bool read_baseline(std::string_view value, Options& options) {
 template <std::size_t Index>
 constexpr OptionSpec output_option() {
   constexpr bool kIsLog = kFormats[Index].format == Format::kText;
-  return {kFormats[Index].variable, kIsLog ? "stderr" : "off", kFormats[Index].meaning, "a path",
-          [](std::string_view value, Options& options) {
+  return {kFormats[Index].variable, kIsLog ? "stderr" : "off", kFormats[Index].meaning,
+          "a file's name such as ./report", [](std::string_view value, Options& options) {
             return read_path(kIsLog && value == "stderr" ? "off" : value, options.paths[Index]);
           }};
 }

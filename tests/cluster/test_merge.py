@@ -7,7 +7,7 @@ import resource
 import pytest
 
 from support import MIB
-from support.reports import fates
+from support.reports import alarms, fates
 from support.runs import environment, run_in
 from support.text import flowing, place_of
 
@@ -192,3 +192,24 @@ def test_a_thousand_reports_in_little_memory(samples, unwatched, memwatch, tmp_p
     assert f"exit 0: ranks 0-{guilty - 1}, {guilty + 1}-999" in run.out
     assert f"1.00 MiB {LEAK}" in flowing(run.out)
     assert len(run.out.splitlines()) < 35
+
+
+@pytest.mark.parametrize("stored_by_first_release", [False, True])
+def test_one_ranks_warning_is_not_anothers(
+    watch, programs, merge, tmp_path, stored_by_first_release
+):
+    warned = f"(ulimit -v {400 * 1024}; RANK=0 exec {programs.hog} hold_briefly 200)"
+    script = f"export WORLD_SIZE=2; {warned}; RANK=1 {programs.hog} die 1; :"
+    report = watch("sh", "-c", script, WARN_AT="50%").report
+    (warning,) = alarms(report, "warning")
+    assert {
+        p["rank"]
+        for p in report["processes"]
+        if p["pid"] == warning["limit"]["pid"] and "rank" in p
+    } == {0}
+    if stored_by_first_release:
+        del warning["limit"]["pid"]
+    (tmp_path / "launcher.json").write_text(json.dumps(report))
+    merged = merge("launcher.json")
+    assert fates(merged) == {0: "succeeded", 1: "stopped"}
+    assert "warning" not in merged.out

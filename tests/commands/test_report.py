@@ -37,7 +37,8 @@ def test_report_names_the_file_and_the_cause(watch, unwatched, memwatch, tmp_pat
         ("[1]", "it is not a memwatch report"),
         ("[" * 100_000, "nests too deeply"),
         (whole.replace('"schema": 1', '"schema": 2'), "it has schema 2"),
-        (whole.replace('"host"', '"guest"'), "key 'host' not found"),
+        (whole.replace('"host"', '"guest"'), '"host" is missing'),
+        (whole.replace('"oom_kills": 0', '"oom_kills": -1'), '"oom_kills" cannot be -1'),
     ]:
         (tmp_path / "bad.json").write_text(text)
         run = unwatched(memwatch, "report", "bad.json")
@@ -49,6 +50,8 @@ def test_report_and_top_show_a_running_process(unwatched, memwatch, holding):
     with holding as process:
         text = unwatched(memwatch, "report", process.pid).out
         assert "running after" in summary(text).splitlines()[0] and "load_dataset (hog.cpp:" in text
+        heavy = unwatched(memwatch, "report", "--min-bytes", "1GiB", process.pid).out
+        assert "other site" in heavy and "load_dataset" not in heavy
         report = json.loads(unwatched(memwatch, "report", "--format", "json", process.pid).out)
         pid = report["processes"][0]["pid"]
         top = unwatched(memwatch, "top", pid, "--count", 2, "--interval", 0.05)

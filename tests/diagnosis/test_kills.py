@@ -87,6 +87,14 @@ def test_a_warning_at_a_share_of_ulimit(watch, programs):
     assert "of ulimit -v in hog[" in run.err
 
 
+def test_a_large_allocation_hides_no_warning_and_no_crash(watch, programs):
+    limits = {resource.RLIMIT_AS: 400 * MIB}
+    run = watch(programs.hog, "hold_briefly", 200, limits=limits, WARN_AT="50%", LARGE="1KiB")
+    assert run.root["large_allocations"] and len(alarms(run.report, "warning")) == 1
+    run = watch("sh", "-c", """perl -e 'kill "SEGV", $$'; :""", LARGE="1KiB")
+    assert "large " in run.err and "killed by SIGSEGV (exit 139)" in run.err
+
+
 def test_copy_on_write_is_named(watch, programs):
     run = watch(programs.hog, "copy_on_write", 24, WARN_AT="70MiB")
     (warning,) = alarms(run.report, "warning")

@@ -108,3 +108,11 @@ def test_concurrent_runs_do_not_mix_in_one_pipe(unwatched, memwatch, programs):
     done = unwatched("sh", "-c", f"{run * 3} wait")
     assert done.status == 0
     assert [json.loads(line)["complete"] for line in done.out.splitlines()] == [True] * 3
+
+
+@pytest.mark.parametrize("option", ["LOG", "JSON", "HTML", "PPROF", "FOLDED", "MARKDOWN"])
+@pytest.mark.parametrize("word", ["off", "0", "None", "1", "true"])
+def test_a_switch_word_names_no_file(watch, programs, tmp_path, option, word):
+    run = watch(programs.gated, 1, **{option: word})
+    assert not (tmp_path / word).exists() and "memwatch: summary of" in run.err
+    assert (f"MEMWATCH_{option}=" in run.err) == (word in ("1", "true"))

@@ -114,8 +114,8 @@ def test_a_newer_schema_is_not_called_damaged(report_of, cause, sort_keys):
         ("bytes_at_peak", -1, '"bytes_at_peak" cannot be -1'),
         ("live_bytes", 1.5, '"live_bytes" cannot be 1.5'),
         ("allocations", 1e30, '"allocations" cannot be 1e+30'),
-        ("frames", [{"line": "7"}], "type must be number, but is string"),
-        ("frames", None, "null"),
+        ("frames", [{"line": "7"}], '.frames[0], "line" cannot be "7"'),
+        ("frames", None, '"frames" cannot be null'),
     ],
 )
 def test_a_wrong_figure_is_refused_and_not_shown(report_of, cause, key, value, expected):
@@ -130,8 +130,8 @@ def test_other_damage(report_of, cause):
         json.dumps({**report_of(), "started_at": "9999-01-01T00:00:00Z"})
     )
     report = report_of()
-    report["processes"][0]["sites"].append(0)
-    assert cause(json.dumps(report)) == "it is damaged: a site is not an object"
+    report["processes"][0]["sites"].insert(1, 0)
+    assert cause(json.dumps(report)) == "it is damaged: .processes[0].sites[1] cannot be 0"
 
 
 def test_a_large_file_is_judged_before_it_is_parsed(cause):

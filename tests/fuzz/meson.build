@@ -4,7 +4,7 @@ fuzz_sources = run_command(
   check: true,
 ).stdout().split()
 
-# scripts/test-fuzz has a clang build of its own. In any other, this is only for the linter.
+# The fuzz suite has a clang build of its own. In any other, this is only for the linter.
 if cxx.get_id() != 'clang' or get_option('b_sanitize') == 'none'
   static_library('fuzz_targets', fuzz_sources, dependencies: watcher_library, build_by_default: false)
   subdir_done()

@@ -18,3 +18,9 @@ def test_a_baseline_notices_new_devices(on_mock):
     checks = done.report["gate"]["checks"]
     failed = {check["space"]: check["baseline"] for check in checks if not check["passed"]}
     assert failed.items() >= {"cuda:0": 0, "cuda:2": 5000}.items()
+
+
+def test_managed_memory_has_a_budget(on_mock):
+    on_mock("mock_shared", "managed", BUDGET="managed=3MiB")
+    done = on_mock("mock_shared", "managed", BUDGET="managed=2MiB", status=86)
+    assert "managed peak 3.00 MiB is 1.00 MiB over the budget" in gate_text(done.err)

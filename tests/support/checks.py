@@ -12,18 +12,11 @@ from pathlib import Path
 
 import fastjsonschema
 
-from support import ROOT
+from support import FIXTURES, ROOT
 from support.reports import sites_in
 from support.text import HEADLINE
 
 SCHEMA = json.loads((ROOT / "docs/report.schema.json").read_text())
-# Keys that memwatch writes and the schema lacks, by definition.
-MISSING_FROM_SCHEMA = {
-    "process": {
-        "phases": {"type": "array", "items": {"$ref": "#/$defs/phase"}},
-        "unlisted_phases": {"$ref": "#/$defs/count"},
-    },
-}
 
 # json.dumps puts a space after the colon, which tells a test's own files from memwatch's.
 START = b'{"schema":1,'
@@ -48,8 +41,10 @@ def note_file(path):
 def note_folder(folder):
     for parent, _, names in os.walk(folder):
         for name in names:
-            if not name.endswith(".tmp"):  # A watcher's draft.
-                note_file(os.path.join(parent, name))
+            path = os.path.realpath(os.path.join(parent, name))
+            # Neither a watcher's draft, nor a stored report, which may gain keys as it is read.
+            if not name.endswith(".tmp") and not path.startswith(f"{FIXTURES}/"):
+                note_file(path)
 
 
 def check_noted(memwatch):
@@ -100,10 +95,7 @@ def closed(schema):
 @functools.cache
 def strict_validator():
     """Compiled, since jsonschema would take longer over the reports than the tests themselves."""
-    schema = closed(SCHEMA)
-    for name, properties in MISSING_FROM_SCHEMA.items():
-        schema["$defs"][name]["properties"] |= properties
-    return fastjsonschema.compile(schema)
+    return fastjsonschema.compile(closed(SCHEMA))
 
 
 def validate(report):

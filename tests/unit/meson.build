@@ -7,7 +7,8 @@ endif
 quick = ['optimization=0', 'debug=false']
 catch_main = static_library('catch_main', 'main.cpp', dependencies: catch2, override_options: quick)
 
-# The tables' own code is compiled again, with its assertions and for ThreadSanitizer.
+# The tables' own code is compiled again, with its assertions and for ThreadSanitizer. The rest of
+# the library stays out: its libunwind would take over the tests' exceptions.
 table_sources = [core_sources]
 foreach name : ['event_table', 'extent_table', 'site_table', 'tally']
   table_sources += '../../src/record' / name + '.cpp'
@@ -30,7 +31,7 @@ unit = executable(
   [unit_sources, table_sources],
   cpp_args: [assertions, '-DMEMWATCH_SCHEMA="@0@"'.format(meson.project_source_root() / 'docs/report.schema.json')],
   dependencies: [catch2, watcher_library],
-  link_with: [catch_main, recording],
+  link_with: catch_main,
   override_options: quick,
 )
 test('unit', unit, timeout: 300)
@@ -41,7 +42,7 @@ races = executable(
   cpp_args: ['-fsanitize=thread', '-g1', assertions],
   dependencies: [catch2, source_headers, dependency('threads')],
   link_args: '-fsanitize=thread',
-  link_with: [catch_main, recording],
+  link_with: catch_main,
   override_options: quick,
 )
 # Before gcc 14, its runtime cannot start where the kernel randomises more than 28 address bits.

@@ -23,8 +23,7 @@ class Arena {
   // The object in `slot`, made on first use. A thread that loses the race wastes its copy.
   template <class Object>
   Object* make_once(std::atomic<Object*>& slot, Need need = Need::kOrdinary) {
-    // Pairs with the winner's exchange below, so the object's memory is mapped for whoever finds
-    // it.
+    // Pairs with the winner's exchange below, so an object is mapped before it is found.
     Object* existing = slot.load(std::memory_order_acquire);
     if (existing != nullptr) return existing;
     auto* made = make<Object>(need);

@@ -17,8 +17,7 @@
 
 namespace memwatch::ledger {
 
-// A ledger's page, which no record crosses. It lies within one of the kernel's, so it is backed
-// whole.
+// A ledger's page, which no record crosses. It lies within one of the kernel's pages.
 inline constexpr std::size_t kPageSize = 4096;
 static_assert(arch::kPageSize % kPageSize == 0);
 inline constexpr std::size_t kMaxBytes = kGiB;
@@ -90,14 +89,12 @@ struct Header {
   Relaxed<std::uint32_t> page_count;  // Pages below this are backed, the header's included.
 
   // A thread takes a ticket from `asked` and waits for `answered` to reach it. Both are
-  // sequentially
-  // consistent: the watcher that reads a ticket sees all that the thread recorded before taking it.
+  // sequentially consistent, so the watcher that reads a ticket sees all that came before it.
   std::atomic<std::uint32_t> asked;
   std::atomic<std::uint32_t> answered;
   std::atomic<Flag> report_wanted;  // Stored before the ticket is taken, so it is seen with it.
 
-  // Exchanged after the two fields below are set, so the watcher never sees an exit without its
-  // code.
+  // Exchanged after the next two are set, so the watcher never sees an exit without its code.
   std::atomic<Flag> exited;
   Relaxed<std::int32_t> exit_code;
   Relaxed<std::uint64_t> children_peak_rss;

@@ -14,8 +14,7 @@ using namespace ledger;
 // The C++ runtime repeats the call that the operator new hook has just reported.
 constexpr std::size_t kRepeatDepth = 2;
 // Until operator new has reported a failure, its hook on the stack is only forwarding, as to a
-// program's own operator, and marks no repeat. Relaxed, since a repeat is in the thread that set
-// it.
+// program's own operator, and marks no repeat. Relaxed: a repeat is in the thread that set it.
 constinit std::atomic<bool> operator_new_has_failed{false};
 
 bool is_repeat(ThreadState& state, Call call) {

@@ -17,8 +17,7 @@ namespace memwatch::record {
 // covers one with a chance of exactly its size over the interval, and no loop can fall in step.
 class ByteSampler {
  public:
-  // The hooks' first test: true for a block that is known to miss the point, and needs nothing
-  // else.
+  // The hooks' first test: true for a block that surely misses the point, and needs nothing else.
   [[gnu::always_inline]] bool skips(std::uint64_t bytes) {
     if (bytes >= skippable_bytes_) return false;
     skippable_bytes_ -= bytes;

@@ -70,8 +70,7 @@ struct alignas(arch::kPageSize) ProbeMemory {
 
 // Mapped, not static: the loader would kill a program whose `ulimit -d` has no room for it.
 constinit ProbeMemory* probe_memory = nullptr;
-// A lock: its acquire pairs with the last probe's release, so two probes never overlap on the
-// stack.
+// A lock: its acquire pairs with the last probe's release, so no two overlap on the stack.
 constinit std::atomic<bool> shared_stack_is_busy{false};
 
 FakeStack& fake_stack() { return probe_memory->fake_stack; }

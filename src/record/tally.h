@@ -57,10 +57,11 @@ class Tally {
   }
 
   // For a small heap block that is no sample. They call nothing, and so keep the hooks lean: when
-  // more than this thread's own counts must change, they change nothing and return false.
+  // more than this thread's own counts must change, they change nothing and return false. So they
+  // do for kNoSite, which has no counters.
   [[gnu::always_inline]] bool try_count_allocation(const ledger::Gauge& heap, ledger::SiteId site,
                                                    std::uint64_t bytes) {
-    MEMWATCH_ASSERT(site != ledger::kNoSite && site < ledger::kSiteLimit && !is_large(bytes));
+    MEMWATCH_ASSERT(site < ledger::kSiteLimit && !is_large(bytes));
     ledger::Counters* counters = find_counters(site);
     const std::int64_t batch = batch_ + static_cast<std::int64_t>(bytes);
     if (counters == nullptr || batch > kBatchBytes) [[unlikely]] {
@@ -73,7 +74,7 @@ class Tally {
 
   [[gnu::always_inline]] bool try_count_free(const ledger::Gauge& heap, ledger::SiteId site,
                                              std::uint64_t bytes) {
-    MEMWATCH_ASSERT(site != ledger::kNoSite && site < ledger::kSiteLimit && !is_large(bytes));
+    MEMWATCH_ASSERT(site < ledger::kSiteLimit && !is_large(bytes));
     ledger::Counters* counters = find_counters(site);
     const std::int64_t batch = batch_ - static_cast<std::int64_t>(bytes);
     if (counters == nullptr || batch < -kBatchBytes ||

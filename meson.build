@@ -42,7 +42,7 @@ library = shared_library(
 
 watcher = executable(
   'memwatch',
-  cli_sources,
+  sources['cli'],
   cpp_pch: 'pch/libraries.h',
   dependencies: [watcher_library, dependency('CLI11', include_type: 'system')],
   link_args: '-Wl,--export-dynamic-symbol=memwatch_never_watch',

@@ -62,18 +62,93 @@ if get_option('buildtype') == 'debug'
   freestanding_args += assertions
 endif
 
-core_sources = [layout_tag]
-recording_sources = []
-hook_sources = []
-watcher_sources = []
-cli_sources = []
-foreach layer : [
-  'base', 'ledger', 'run', 'unwind', 'python', 'record', 'hooks', 'model', 'naming', 'kernel',
-  'snapshot', 'symbols', 'diagnosis', 'compare', 'builders', 'findings', 'formats', 'output',
-  'watcher', 'cli',
-]
-  subdir(layer)
+# The .cpp files of each target, by folder.
+sources = {}
+foreach target, folders : {
+  'core': {
+    'base': [
+      'assertion', 'options', 'output_path', 'sandbox', 'size_list', 'system', 'text_buffer',
+      'units', 'word_map',
+    ],
+    'ledger': ['writer'],
+    'run': ['gate_status', 'launch', 'membership', 'protocol', 'shared_run', 'wording'],
+  },
+  'recording': {
+    'run': ['environment', 'fallback_output', 'fallback_report'],
+    'unwind': ['confined_libunwind', 'loaded_objects', 'modules', 'rule_probe', 'stack_walker'],
+    'python': [
+      'evaluations', 'function_records', 'interpreter', 'layout', 'line_table', 'objects',
+      'python_stack',
+    ],
+    'record': [
+      'event_table', 'events', 'extent_table', 'limit', 'mappings', 'other_threads', 'phases',
+      'process', 'recorder', 'site_table', 'sites', 'tally', 'thread_state',
+    ],
+  },
+  'hooks': {
+    'hooks': [
+      'api', 'children', 'heap', 'lifecycle', 'mappings', 'next_allocator', 'operator_new',
+      'sandbox', 'sanitizer',
+    ],
+    # In a program that has libstdc++, this would replace the real function.
+    'base': ['range_check'],
+  },
+  'cuda_hooks': {
+    'hooks/cuda': [
+      'api_call', 'array_size', 'contexts', 'dlsym', 'driver', 'entry_points', 'holdings', 'pins',
+      'shadowed_variables', 'torch', 'virtual_memory',
+    ],
+  },
+  'watcher': {
+    'model': ['end', 'memory', 'report'],
+    'naming': ['call_site', 'operation', 'pass_through', 'python_names', 'site_key', 'site_sums'],
+    'diagnosis': ['advice', 'device', 'device_shares', 'diagnosis', 'host', 'kills', 'size'],
+    'compare': [
+      'culprits', 'diff', 'fate', 'gate_checks', 'job', 'rank_profile', 'site_changes', 'split',
+    ],
+    'kernel': ['cgroup', 'files', 'nvml', 'oom_counters', 'process_handle', 'system_facts'],
+    'snapshot': [
+      'catalog', 'devices', 'events', 'growth', 'ledger_file', 'losses', 'phases', 'residency',
+      'snapshot',
+    ],
+    'symbols': ['function_name', 'module_symbols', 'source_index', 'symbolizer'],
+    'builders': [
+      'alarm_builder', 'evidence', 'failure_builder', 'gate_builder', 'process_builder',
+      'report_builder', 'secrets',
+    ],
+    'findings': [
+      'alarm', 'diff', 'event', 'findings', 'gate', 'job', 'phases', 'processes', 'ranks',
+      'site_table', 'stacks', 'summary', 'usage',
+    ],
+    'formats/text': ['text'],
+    'formats/json': ['load_report', 'parser', 'read', 'write'],
+    'formats/html': ['data', 'html'],
+    'formats': ['folded', 'formats', 'markdown', 'markdown_syntax', 'pprof'],
+    'output': ['output_file', 'output_set', 'outputs', 'text_output'],
+    'watcher': [
+      'alarms', 'event_printer', 'join_listener', 'launches', 'pressure_monitor', 'process_table',
+      'reporter', 'run_gate', 'run_ranks', 'symbol_worker', 'timeline', 'watcher',
+    ],
+  },
+  'cli': {
+    'cli': [
+      'ask_command', 'diff_command', 'main', 'merge_command', 'program_check', 'report_command',
+      'run_command', 'signal_relay', 'watch_command',
+    ],
+  },
+}
+  found = []
+  foreach folder, names : folders
+    foreach name : names
+      found += files(folder / name + '.cpp')
+    endforeach
+  endforeach
+  sources += {target: found}
 endforeach
+subdir('formats/html')
+core_sources = [layout_tag, sources['core']]
+hook_sources = [sources['hooks'], has_cuda ? sources['cuda_hooks'] : []]
+watcher_sources = [sources['watcher'], html_template]
 
 core = static_library(
   'core',
@@ -100,7 +175,7 @@ confined_libunwind = custom_target(
 
 recording = static_library(
   'recording',
-  recording_sources,
+  sources['recording'],
   cpp_args: freestanding_args + ['-isystem', libunwind_headers],
   dependencies: source_headers,
   gnu_symbol_visibility: 'hidden',

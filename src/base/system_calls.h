@@ -33,7 +33,8 @@ struct CallForm {
   Arguments arguments{};
 };
 
-inline constexpr auto kCallForms = std::to_array<CallForm>({
+// What any process of a run may make.
+inline constexpr auto kMemberCalls = std::to_array<CallForm>({
     // Memory.
     {SYS_ftruncate},
     {SYS_madvise, {0, 0, MADV_DONTDUMP}},
@@ -70,7 +71,6 @@ inline constexpr auto kCallForms = std::to_array<CallForm>({
     {SYS_getppid},
     {SYS_getrusage},
     {SYS_gettid},
-    {SYS_kill},
     {SYS_prlimit64},
     {SYS_rt_sigaction},
     {SYS_rt_sigpending},
@@ -86,8 +86,12 @@ inline constexpr auto kCallForms = std::to_array<CallForm>({
     {SYS_sendmsg},
     {SYS_setsockopt},
     {SYS_socket, {AF_UNIX, SOCK_SEQPACKET | int{SOCK_CLOEXEC}}},
-    // Starting a run, as a child does that has its own gate or outlives its watcher. clone and exit
-    // are made by glibc's clone.
+});
+
+// For starting a watcher, as a child does that has its own gate or outlives its run, and for
+// continuing a stopped one. A process can join without them. clone and exit are made by glibc's
+// clone.
+inline constexpr auto kWatcherControlCalls = std::to_array<CallForm>({
     {SYS_bind},
     {SYS_clone, {CLONE_UNTRACED | CLONE_VM | CLONE_VFORK}},
     {SYS_clone, {CLONE_VM | CLONE_VFORK | SIGCHLD}},
@@ -97,6 +101,7 @@ inline constexpr auto kCallForms = std::to_array<CallForm>({
     {SYS_exit},
     {SYS_fcntl, {0, F_DUPFD}},
     {SYS_getrandom},
+    {SYS_kill},
     {SYS_listen},
     {SYS_pidfd_open},
     {SYS_prctl, {PR_GET_CHILD_SUBREAPER}},
@@ -104,13 +109,14 @@ inline constexpr auto kCallForms = std::to_array<CallForm>({
     {SYS_wait4},
 });
 
-void add_this_call_to_kCallForms();  // Never defined: the compiler's message names it.
+void add_this_call_to_a_table();  // Never defined: the compiler's message names it.
 
-// The number of a call in the table. Implicit, and a compile error for any other.
+// The number of a call in the tables. Implicit, and a compile error for any other.
 struct CallNumber {
   consteval CallNumber(long number) : value(number) {  // NOLINT(google-explicit-constructor)
-    if (std::ranges::count(kCallForms, number, &CallForm::number) == 0)
-      add_this_call_to_kCallForms();
+    if (std::ranges::count(kMemberCalls, number, &CallForm::number) == 0 &&
+        std::ranges::count(kWatcherControlCalls, number, &CallForm::number) == 0)
+      add_this_call_to_a_table();
   }
   long value;
 };

@@ -44,7 +44,8 @@ std::string ask(const std::string& run_name, Hello::Kind kind) {
   {
     const sys::Descriptor writing_end(ends[1]);
     const sys::Descriptor socket = run::open_socket();
-    const Hello hello{run::layout_tag(), {}, kind, read_options(environ).top};
+    const Options options = read_options(environ);
+    const Hello hello{run::layout_tag(), {}, kind, options.top, options.min_bytes};
     if (run::Address(run_name).call(SYS_connect, socket) < 0 ||
         !run::send_message(socket.get(), std::as_bytes(std::span(&hello, 1)), writing_end.get())) {
       return {};
@@ -69,8 +70,8 @@ std::string ask(const std::string& run_name, Hello::Kind kind) {
 
 }  // namespace
 
-std::string ask_for_report(int pid) {
-  std::string answer = ask(find_run(pid), Hello::kAskReport);
+std::string ask_for_report(int pid, bool as_json) {
+  std::string answer = ask(find_run(pid), as_json ? Hello::kAskJson : Hello::kAskSummary);
   if (answer.empty()) no_answer(pid);
   return answer;
 }

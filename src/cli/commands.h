@@ -19,8 +19,8 @@ int show_report(const std::string& source, const std::string& format, const std:
 
 int show_diff(const std::string& old_path, const std::string& new_path, bool as_json);
 
-// Both ask the watcher of the run that the process is in. The report comes as JSON.
-std::string ask_for_report(int pid);
+// Both ask the watcher of the run that the process is in.
+std::string ask_for_report(int pid, bool as_json);
 // `frames` is 0 to go on until the run ends.
 int show_top(int pid, double interval_seconds, std::uint64_t frames);
 

@@ -7,7 +7,6 @@
 
 #include "cli/commands.h"
 #include "formats/json/json.h"
-#include "formats/text/text.h"
 #include "model/text.h"
 #include "output/output_file.h"
 
@@ -29,15 +28,14 @@ const FormatSpec& choose_format(std::string_view name, const fs::path& file) {
 }
 
 Document rendered(const std::string& source, Format format) {
-  Options options = read_options(environ);
+  const Options options = read_options(environ);
   const auto pid = parse_count(source);
   if (!pid || *pid > INT32_MAX || fs::exists(source))
     return render(format, load_report(source), options);
-  const Report report = read_report(ask_for_report(static_cast<int>(*pid)));
-  if (format != Format::kText) return render(format, report, options);
-  // The run has printed its diagnoses already, and a reader who asks wants every row.
-  options.top_is_set = true;
-  return {summary_text(report, options)};
+  // The watcher shares the job's limits, and its JSON takes many times the memory of its text.
+  const bool as_text = format == Format::kText;
+  const std::string answer = ask_for_report(static_cast<int>(*pid), !as_text);
+  return as_text ? Document{answer} : render(format, read_report(answer), options);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "findings/cells.h"
 #include "findings/findings.h"

@@ -1,4 +1,5 @@
 #include <ranges>
+#include <utility>
 
 #include "base/rank.h"
 #include "findings/sections.h"

@@ -49,8 +49,8 @@ std::optional<Code> filter_in(long number, const Arguments& arguments) {
 
 // A filter outlives exec and the library's copy of it does not, so a new program's library could
 // not tell which calls to avoid.
-bool would_kill_a_new_program() {
-  return std::ranges::any_of(sys::kCallForms, [](const sys::CallForm& call) {
+bool would_kill_for(std::span<const sys::CallForm> calls) {
+  return std::ranges::any_of(calls, [](const sys::CallForm& call) {
     return sys::filter_result(call.number, call.arguments) == sys::FilterResult::kFatal;
   });
 }
@@ -65,7 +65,8 @@ long install(Code code, const auto& call) {
     sys::forget_filter(filter);
     return result;
   }
-  if (would_kill_a_new_program()) run::keep_descendants_out();
+  if (would_kill_for(sys::kWatcherControlCalls)) run::let_descendants_only_join();
+  if (would_kill_for(sys::kMemberCalls)) run::keep_descendants_out();
   if (record::ensure_started()) record::note_sandbox();
   return result;
 }

@@ -10,6 +10,7 @@
 #include "base/options.h"
 #include "base/output_path.h"
 #include "base/system.h"
+#include "run/protocol.h"
 
 namespace memwatch::run {
 namespace {
@@ -107,6 +108,12 @@ void keep_descendants_out() {
   const std::string_view value = find_variable(environ, kRunVariable);
   if (value.size() > kKeptOut.size())
     TextWriter({const_cast<char*>(value.data()), value.size()}) << kKeptOut;
+}
+
+void let_descendants_only_join() {
+  const std::string_view value = find_variable(environ, kRunVariable);
+  const std::size_t mark = std::min(value.find(':'), value.find(kOnlyJoin));
+  if (mark != std::string_view::npos) const_cast<char&>(value[mark]) = kOnlyJoin;
 }
 
 bool is_kept_out() { return find_variable(environ, kRunVariable) == kKeptOut; }

@@ -15,4 +15,7 @@ void export_run(const char* run_variable, std::string_view library_path,
 void keep_descendants_out();
 bool is_kept_out();
 
+// Has them join the run, but make none of sys::kWatcherControlCalls.
+void let_descendants_only_join();
+
 }  // namespace memwatch::run

@@ -25,7 +25,9 @@ using namespace std::chrono_literals;
 // MEMWATCH_RUN is "NAME:SECRET:NETWORK:ROOT:START", where the last two tell the root from every
 // other process, or this and the root's process id when there is no watcher. A run with a gate
 // adds "/DIGEST/ROOT".
-constexpr std::string_view kAlone = "alone:";
+constexpr std::string_view kAlone = "alone";
+
+constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz";
 
 // The watcher gives up on symbols well before this.
 constexpr auto kLongestWait = 20s;
@@ -34,8 +36,7 @@ constexpr auto kWaitStep = 50ms;
 
 bool fill_with_random_letters(std::span<char> text) {
   if (sys::call(SYS_getrandom, text.data(), text.size(), GRND_NONBLOCK) < 0) return false;
-  for (char& letter : text)
-    letter = static_cast<char>('a' + static_cast<unsigned char>(letter) % 26);
+  for (char& letter : text) letter = kLetters[static_cast<unsigned char>(letter) % kLetters.size()];
   return true;
 }
 
@@ -54,15 +55,6 @@ std::uint64_t start_time(std::uint64_t pid) {
   std::array<char, 512> line{};
   sys::call(SYS_read, file.get(), line.data(), line.size());
   return ProcessStat(field_text(line)).number(ProcessStat::kStartTime).value_or(0);
-}
-
-// A watcher that something has stopped would hold up every process, and the job's log pipe.
-// The kernel gives the id of whoever called listen, as this process sees it, or 0.
-void continue_watcher(const sys::Descriptor& connection) {
-  ucred watcher{};
-  socklen_t size = sizeof watcher;
-  sys::call(SYS_getsockopt, connection.get(), SOL_SOCKET, SO_PEERCRED, &watcher, &size);
-  if (watcher.pid > 0) sys::call(SYS_kill, watcher.pid, SIGCONT);
 }
 
 // Removes what follows the last slash, and the slash.
@@ -86,12 +78,13 @@ SharedRun* map_shared_run(const sys::Descriptor& file) {
 
 void Membership::enter(int ledger, std::string_view library_path, const char* const* environment) {
   std::string_view variable = find_variable(environment, kRunVariable);
+  only_joins_ = variable.find(kOnlyJoin) != std::string_view::npos;
   const bool is_gated_root = take_last_number(variable) == sys::process_id();
   const std::uint64_t run_gate = take_last_number(variable).value_or(0);
   const std::uint64_t own_gate = read_options(environment).gate_digest();
   if (own_gate != 0 && own_gate != run_gate) variable = {};
-  if (variable.starts_with(kAlone)) {
-    variable.remove_prefix(kAlone.size());
+  if (variable.starts_with(kAlone) && variable.find_first_not_of(kLetters) == kAlone.size()) {
+    variable.remove_prefix(std::min(kAlone.size() + 1, variable.size()));
     is_root_ = parse_count(variable) == sys::process_id();
     launched_ = -ENOENT;
     return;
@@ -100,7 +93,7 @@ void Membership::enter(int ledger, std::string_view library_path, const char* co
 
   is_root_ = true;
   // A gated root whose watcher has gone starts no other, which would judge half of the run.
-  if (is_gated_root && !variable.empty()) return;
+  if ((is_gated_root && !variable.empty()) || only_joins_) return;
   start(sys::process_id(), ledger, library_path, environment);
   write_variable(sys::process_id(), environment);
 }
@@ -121,7 +114,7 @@ void Membership::write_variable(int root_pid, const char* const* environment) {
     entry << field_text(name_) << ':' << field_text(secret_) << ':' << network_namespace() << ':'
           << root_pid << ':' << start_time(root_pid);
   } else {
-    entry << kAlone << sys::process_id();
+    entry << kAlone << ':' << sys::process_id();
   }
   if (const std::uint64_t gate = read_options(environment).gate_digest(); gate != 0)
     entry << '/' << gate << '/' << root_pid;
@@ -263,6 +256,16 @@ bool Membership::ask(std::atomic<std::uint32_t>& asked,
   }
   stuck_before_ = next_turn;
   return false;
+}
+
+// A watcher that something has stopped would hold up every process, and the job's log pipe.
+// The kernel gives the id of whoever called listen, as this process sees it, or 0.
+void Membership::continue_watcher(const sys::Descriptor& connection) const {
+  if (only_joins_) return;
+  ucred watcher{};
+  socklen_t size = sizeof watcher;
+  sys::call(SYS_getsockopt, connection.get(), SOL_SOCKET, SO_PEERCRED, &watcher, &size);
+  if (watcher.pid > 0) sys::call(SYS_kill, watcher.pid, SIGCONT);
 }
 
 bool Membership::is_stuck() const {

@@ -75,6 +75,7 @@ class Membership {
   bool ask(std::atomic<std::uint32_t>& asked, const std::atomic<std::uint32_t>& answered);
   [[nodiscard]] sys::Descriptor say_hello(int ledger) const;
   [[nodiscard]] sys::Descriptor connect_to_watcher() const;
+  void continue_watcher(const sys::Descriptor& connection) const;
   [[nodiscard]] bool is_stuck() const;
   [[nodiscard]] bool watcher_failed_to_start() const;
 
@@ -85,6 +86,7 @@ class Membership {
   int launched_ = 0;  // launch_watcher's result, in the process that called it.
   bool is_root_ = false;
   bool joined_ = false;
+  bool only_joins_ = false;  // An inherited filter kills for some of sys::kWatcherControlCalls.
   // After a wait that timed out: the notices' ticket whose answer shows that the watcher is back.
   // It publishes nothing.
   std::atomic<std::uint32_t> stuck_before_ = 0;

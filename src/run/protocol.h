@@ -36,6 +36,9 @@ inline sys::Descriptor open_socket() {
   return sys::Descriptor(sys::call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
 }
 
+// In place of the first colon in MEMWATCH_RUN, for a process that may only join.
+inline constexpr char kOnlyJoin = '!';
+
 // A run's name is in that of its memory file, where its owner can find it, and of its socket.
 inline constexpr std::string_view kRunFilePrefix = "memwatch-run-";
 
@@ -47,11 +50,13 @@ inline constexpr int kRootHandleDescriptor = 6;  // A pidfd; not open before Lin
 
 // Sent with the ledger's descriptor, or by the run's owner with a pipe for the answer.
 struct Hello {
-  enum Kind : std::uint64_t { kJoin, kAskHolders, kAskReport };
+  enum Kind : std::uint64_t { kJoin, kAskHolders, kAskSummary, kAskJson };
   std::uint64_t layout_tag;
   Secret secret;
   Kind kind = kJoin;
-  std::uint64_t top = 0;  // How many holders are wanted.
+  // For an answer in text. With no least size, the run's own stands.
+  std::uint64_t top = 0;
+  std::uint64_t min_bytes = 0;
 };
 
 // Sent back with the descriptor of the SharedRun. A forked child has that mapped, and does not

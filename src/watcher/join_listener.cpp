@@ -122,7 +122,7 @@ void JoinListener::read_hello(const sys::Descriptor& caller) {
     return;
   if (hello.kind != run::Hello::kJoin) {
     if ((peer.uid != geteuid() && peer.uid != 0) || queries_.size() == kMostQueries) return;
-    queries_.push_back({hello.kind, hello.top, std::move(file)});
+    queries_.push_back({hello, std::move(file)});
     run_.wake_watcher();
     return;
   }

@@ -26,8 +26,7 @@ struct Change {
 
 // From `memwatch report PID` or `memwatch top PID`.
 struct Query {
-  run::Hello::Kind kind;
-  std::uint64_t top;
+  run::Hello hello;
   sys::Descriptor answer;
 };
 

@@ -215,14 +215,17 @@ void Reporter::print_warning(const PendingAlarm& warning, const RunState& run,
 
 void Reporter::answer(const Query& query, const RunState& run, const PendingAlarm& status) {
   Options options = outputs_.options;
-  options.top = query.top;
+  if (query.hello.min_bytes != 0) options.min_bytes = query.hello.min_bytes;
+  options.top = query.hello.top;
   options.top_is_set = true;
   answers_.emplace_back([&](int /*pipe*/) {
     symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
-      const std::string text = query.kind == run::Hello::kAskHolders
-                                   ? text_of(alarm_finding(resolve(status, symbolizer), options))
-                                   : json_text(whole_report(run, symbolizer));
-      return [&query, text] {
+      const run::Hello::Kind kind = query.hello.kind;
+      return [&query, text = kind == run::Hello::kAskHolders
+                                 ? text_of(alarm_finding(resolve(status, symbolizer), options))
+                             : kind == run::Hello::kAskJson
+                                 ? json_text(whole_report(run, symbolizer))
+                                 : summary_text(build_report(run, symbolizer), options)] {
         write_all(query.answer.get(), text);
         return 0;
       };

@@ -13,7 +13,8 @@ pytestmark = pytest.mark.host_system
 
 # Every number in use, and some to come. x86-64 has none between these two ranges.
 NUMBERS = [*range(336), *range(424, 472)]
-PTRACE, EXIT_GROUP = 101, 231
+EXIT_GROUP = 231
+SPARED = {"ptrace": 101, "bind": 49, "listen": 50, "clone": 56, "kill": 62, "setsid": 112}
 
 
 @pytest.fixture(scope="module")
@@ -53,9 +54,18 @@ def test_every_call(built, library, tmp_path, action, build_id, habit):
     assert 0 < len(broken) < 30
 
 
-def test_a_filter_on_a_call_that_the_library_never_makes_leaves_the_program_watched(watch, built):
-    run = watch(built / "sha1", "kill", PTRACE, built / "none", "plain")
+@pytest.mark.parametrize("number", SPARED.values(), ids=SPARED)
+def test_a_filter_on_a_call_that_joining_does_without_leaves_the_program_watched(
+    watch, built, number
+):
+    run = watch(built / "sha1", "kill", number, built / "none", "plain")
     assert (run.status, run.root["name"], run.report["unwatched_programs"]) == (0, "none", {})
+
+
+def test_such_a_program_starts_no_run_for_a_gate_of_its_own(watch, built):
+    gated = ["/usr/bin/env", "MEMWATCH_BUDGET=1GiB", built / "none", "plain"]
+    run = watch(built / "sha1", "kill", SPARED["bind"], *gated)
+    assert (run.status, run.out) == (86, "done\n")
 
 
 def test_aarch64_has_every_call_that_the_library_makes():

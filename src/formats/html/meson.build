@@ -3,8 +3,7 @@ if not fs.is_file(chart_js)
   error('Chart.js is missing. Run scripts/install-deps, or set -Dchart_js.')
 endif
 
-watcher_sources += files('html.cpp', 'data.cpp')
-watcher_sources += custom_target(
+html_template = custom_target(
   input: [
     'report.html', 'report.css', chart_js,
     'common.js', 'findings.js', 'timeline.js', 'flame.js', 'tables.js', 'main.js',

@@ -1,9 +1,0 @@
-watcher_sources += files(
-  'advice.cpp',
-  'device.cpp',
-  'device_shares.cpp',
-  'diagnosis.cpp',
-  'host.cpp',
-  'kills.cpp',
-  'size.cpp',
-)

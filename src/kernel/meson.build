@@ -1,8 +1,0 @@
-watcher_sources += files(
-  'cgroup.cpp',
-  'files.cpp',
-  'nvml.cpp',
-  'oom_counters.cpp',
-  'process_handle.cpp',
-  'system_facts.cpp',
-)

@@ -1,1 +1,0 @@
-watcher_sources += files('end.cpp', 'memory.cpp', 'report.cpp')

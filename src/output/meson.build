@@ -1,1 +1,0 @@
-watcher_sources += files('output_file.cpp', 'output_set.cpp', 'outputs.cpp', 'text_output.cpp')

@@ -81,7 +81,7 @@ foreach target, folders : {
       'python_stack',
     ],
     'record': [
-      'event_table', 'events', 'extent_table', 'limit', 'mappings', 'other_threads', 'phases',
+      'allowance', 'event_table', 'events', 'extent_table', 'limit', 'mappings', 'other_threads', 'phases',
       'process', 'recorder', 'site_table', 'sites', 'tally', 'thread_state',
     ],
   },
@@ -126,7 +126,7 @@ foreach target, folders : {
     'formats': ['folded', 'formats', 'markdown', 'markdown_syntax', 'pprof'],
     'output': ['output_file', 'output_set', 'outputs', 'text_output'],
     'watcher': [
-      'alarms', 'event_printer', 'join_listener', 'launches', 'pressure_monitor', 'process_table',
+      'alarms', 'allowance', 'early_warning', 'event_printer', 'join_listener', 'launches', 'pressure_monitor', 'process_table',
       'reporter', 'run_gate', 'run_ranks', 'symbol_worker', 'timeline', 'watcher',
     ],
   },

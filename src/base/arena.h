@@ -41,7 +41,10 @@ class Arena {
 
     [[nodiscard]] std::byte* map(std::size_t /*index*/, std::byte* /*previous*/) const {
       std::byte* segment = sys::map_private(kSegmentBytes);
-      if (segment != nullptr && on_map != nullptr) on_map(segment);
+      if (segment == nullptr) return nullptr;
+      // Tables are sparse, and a huge page would make all of one resident.
+      sys::call(SYS_madvise, segment, kSegmentBytes, MADV_NOHUGEPAGE);
+      if (on_map != nullptr) on_map(segment);
       return segment;
     }
     static void unmap(std::size_t /*index*/, std::byte* segment) {

@@ -38,6 +38,8 @@ inline constexpr auto kMemberCalls = std::to_array<CallForm>({
     // Memory.
     {SYS_ftruncate},
     {SYS_madvise, {0, 0, MADV_DONTDUMP}},
+    {SYS_madvise, {0, 0, MADV_DONTNEED}},
+    {SYS_madvise, {0, 0, MADV_NOHUGEPAGE}},
     {SYS_madvise, {0, 0, MADV_WIPEONFORK}},
     {SYS_memfd_create, {0, MFD_CLOEXEC | MFD_ALLOW_SEALING}},
     {SYS_mmap, {0, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE}},

@@ -64,14 +64,21 @@ PendingAlarm gather_holdings(Alarm alarm, std::span<const WatchedProcess* const>
   return pending;
 }
 
-Alarm resolve(const PendingAlarm& pending, Symbolizer& symbolizer) {
+Alarm resolve(const PendingAlarm& pending, Symbolizer& symbolizer, std::size_t most_sites) {
   Alarm alarm = pending.alarm;
   std::map<std::tuple<std::string, Space, std::string>, SiteSum> sums;
   for (std::size_t process = 0; process < pending.holdings.size(); ++process) {
     const auto& [ledger, program, totals] = pending.holdings[process];
     const LedgerView view = ledger->view();
-    for (const Site& site : Symbolizer::ForProcess(symbolizer, read_catalog(view)).resolve(totals))
+    Symbolizer::ForProcess symbols(symbolizer, read_catalog(view));
+    // One at a time, since all the stacks together would take more memory than their ledger.
+    for (std::size_t index = 0; index < totals.size(); ++index) {
+      const SiteTotal& total = totals[index];
+      const Site site = index < most_sites / pending.holdings.size()
+                            ? symbols.resolve(total)
+                            : Site{total.space, total.figures, {}};
       sums[{program, site.space, call_site_name(site.frames)}].add(site, process);
+    }
   }
   for (const auto& [key, sum] : sums)
     alarm.holders.push_back({get<0>(key), sum, weight_of(sum.figures, alarm)});

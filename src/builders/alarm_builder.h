@@ -26,6 +26,8 @@ struct PendingAlarm {
 // out.
 PendingAlarm gather_holdings(Alarm alarm, std::span<const WatchedProcess* const> processes);
 
-Alarm resolve(const PendingAlarm& pending, Symbolizer& symbolizer);
+// Beyond `most_sites` in all, the lighter ones of each process are not told apart.
+Alarm resolve(const PendingAlarm& pending, Symbolizer& symbolizer,
+              std::size_t most_sites = SIZE_MAX);
 
 }  // namespace memwatch::report

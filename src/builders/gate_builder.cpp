@@ -68,8 +68,11 @@ Gate GateBuilder::check(const RunState& run) {
   if (std::ranges::all_of(gate.checks,
                           [](auto& check) { return check.measure == GateCheck::kRss; }))
     return gate;
-  if (options_.sample != 0)
-    gate.notes.emplace_back("with MEMWATCH_SAMPLE, the heap's figures are estimates");
+  if (run.facts.sample_bytes != 0) {
+    gate.notes.push_back(
+        fmt::format("{}, the heap's figures are estimates",
+                    options_.sample != 0 ? "with MEMWATCH_SAMPLE" : "since memory ran short"));
+  }
   for (const WatchedProcess* process : run.processes) note_blind_spots(*process);
   note_unwatched(run, memory, gate);
   gate.unchecked.insert(gate.unchecked.end(), blind_spots_.begin(), blind_spots_.end());

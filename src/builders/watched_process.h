@@ -31,14 +31,27 @@ struct WatchedProcess {
   std::string cgroups;  // /proc/PID/cgroup at that moment.
   Devices devices;      // Likewise.
 
+  // As the header had them at that measurement.
+  std::int64_t charged_when_measured = 0;
+  bool handed_back_when_measured = false;
+
+  // What the library has taken from the allowance, for its tables and sites.
+  [[nodiscard]] std::int64_t charged_bytes() const {
+    const ledger::Header& header = ledger->header();
+    return static_cast<std::int64_t>(std::uint64_t{0} + header.table_bytes.get() +
+                                     header.site_bytes.get());
+  }
+
   // Evidence is also kept of large allocations that succeeded.
   [[nodiscard]] bool has_failed() const {
     return std::ranges::any_of(evidence,
                                [](const auto& entry) { return entry.second.is_of_failure; });
   }
 
-  // Its share of the machine's memory: shared pages are divided among those who map them.
+  // Its share of the machine's memory: shared pages are divided among those who map them. Until it
+  // has been measured, files are left out, since every process maps much the same ones.
   [[nodiscard]] std::uint64_t share_bytes() const {
+    if (residency.parts.rss_bytes == 0) return footprint.anonymous_bytes;
     return excess(residency.share_bytes + footprint.rss_bytes, residency.parts.rss_bytes);
   }
 

@@ -48,6 +48,13 @@ std::string advise(const Failure& failure) {
 std::string advise(const Alarm& alarm) {
   if (!alarm.limit || alarm.kind == Alarm::kStatus) return alarm.next;
   const std::uint64_t used = alarm.limit->used_bytes;
+  // With memwatch over a tenth of the limit, a job that fits might still have been killed.
+  if (alarm.memwatch_bytes > alarm.limit->bytes / 10) {
+    return fmt::format(
+        "memwatch's own {} may have made the difference, so no line is blamed: allow that much "
+        "more, or set MEMWATCH_SAMPLE=on",
+        size_text(alarm.memwatch_bytes));
+  }
   const std::uint64_t copied = sum(alarm.shares, &Share::copied_bytes);
   if (copied >= used / 4) {
     return fmt::format(
@@ -61,10 +68,10 @@ std::string advise(const Alarm& alarm) {
   const auto sizeable = std::ranges::count_if(
       alarm.shares, [&](const Share& share) { return share.bytes >= alarm.shares[0].bytes / 4; });
   if (sizeable > 1 && alarm.shares[0].bytes < used / 2 && run_bytes >= used / 2) {
-    return fmt::format("no process is large alone, but {} add up to {}: run fewer at once{}",
-                       sizeable,
-                       size_text(sum(std::span(alarm.shares).first(sizeable), &Share::bytes)),
-                       culprit.empty() ? "" : ", or keep less from " + culprit);
+    return fmt::format(
+        "no process is large alone, but {} add up to {}: run fewer at once{}", sizeable,
+        size_text(std::min(used, sum(std::span(alarm.shares).first(sizeable), &Share::bytes))),
+        culprit.empty() ? "" : ", or keep less from " + culprit);
   }
   if (!culprit.empty())
     return fmt::format("find what keeps the blocks from {}, or allow more memory", culprit);

@@ -63,10 +63,11 @@ Row holder_row(const Alarm& alarm, const Holder& holder, bool name_program) {
   if (alarm.counts_resident_pages()) {
     cells.push_back(!is_host(holder.site.space) ? "-"
                     : unchecked                 ? "?"
-                                                : size_text(figures.resident_bytes));
+                                : marked(figures, size_text(figures.resident_bytes)));
     if (!unchecked && is_ruled_out(holder)) remarks.emplace_back("mostly untouched");
   }
-  cells.insert(cells.end(), {size_text(figures.live_bytes), count_text(figures.live_blocks())});
+  cells.insert(cells.end(), {marked(figures, size_text(figures.live_bytes)),
+                             marked(figures, count_text(figures.live_blocks()))});
   if (holder.site.space != Space::kHeap) remarks.push_back(to_text(holder.site.space));
   if (figures.growing) remarks.emplace_back("growing");
   if (name_program) remarks.push_back("in " + shortened(printable(holder.program), 15));
@@ -104,6 +105,9 @@ Finding alarm_finding(const Alarm& alarm, const Options& options) {
                   .verdict = alarm.verdict};
   for (const std::string& sentence : alarm.cause)
     finding.add(finding.parts.empty() ? Finding::kCause : "", printable(sentence));
+  if (alarm.limit && alarm.memwatch_bytes > alarm.limit->bytes / 50)
+    finding.add(
+        "", fmt::format("memwatch itself held about {} of that", size_text(alarm.memwatch_bytes)));
   add_shares(finding, alarm);
   finding.add("held by", holder_table(alarm, options));
   if (!alarm.next.empty()) finding.add("next", printable(alarm.next));

@@ -27,8 +27,11 @@ class PageMap {
 
   explicit operator bool() const { return static_cast<bool>(file_); }
 
+  // A page that has only been read is present, as the kernel's page of zeros, but not exclusive.
+  enum Bit : std::uint8_t { kExclusive = 56, kPresent = 63 };
+
   // From 0 to 1, by at most `samples` runs of pages spread over the range.
-  [[nodiscard]] double resident_share(Range range, std::uint64_t samples) const {
+  [[nodiscard]] double resident_share(Range range, std::uint64_t samples, Bit bit) const {
     const std::uint64_t page_bytes = getpagesize();
     const std::uint64_t first = range.start / page_bytes;
     const std::uint64_t pages = (range.bytes + page_bytes - 1) / page_bytes;
@@ -45,8 +48,8 @@ class PageMap {
                 static_cast<off_t>(page * sizeof entries[0])) < 0)
         break;
       seen += count;
-      present +=
-          std::ranges::count_if(entries, [](std::uint64_t entry) { return entry >> 63 != 0; });
+      present += std::ranges::count_if(
+          entries, [bit](std::uint64_t entry) { return (entry >> bit & 1) != 0; });
     }
     return seen == 0 ? 0 : static_cast<double>(present) / static_cast<double>(seen);
   }

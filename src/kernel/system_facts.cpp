@@ -81,7 +81,7 @@ Footprint read_footprint(int pid) {
   const auto bytes = [&](std::size_t index) {
     return index < fields.size() ? leading_number(fields[index]).value_or(0) * getpagesize() : 0;
   };
-  return {bytes(0), bytes(1), bytes(5)};
+  return {bytes(0), bytes(1), bytes(5), excess(bytes(1), bytes(2))};
 }
 
 std::uint64_t read_peak_rss(int pid) {

@@ -15,6 +15,7 @@ struct Footprint {
   std::uint64_t virtual_bytes = 0;
   std::uint64_t rss_bytes = 0;
   std::uint64_t data_bytes = 0;
+  std::uint64_t anonymous_bytes = 0;  // Of the resident ones.
 };
 Footprint read_footprint(int pid);
 

@@ -67,6 +67,22 @@ using Gauges = std::array<Gauge, kSpaceCount>;
 struct alignas(arch::kCacheLine) RunGauge : BasicGauge {};
 using RunGauges = std::array<RunGauge, kSpaceCount>;
 
+// What the run's processes may still spend on memwatch's tables and on new sites. Each takes from
+// it as it grows, and the watcher sets it anew from what it measures, so a lost update does not
+// last.
+struct alignas(arch::kCacheLine) Allowance {
+  // Small blocks are sampled at this interval in a process that has handed their table back.
+  static constexpr std::uint64_t kSampleBytes = 256 * kKiB;
+
+  Relaxed<std::int64_t> table_bytes;
+  Relaxed<std::int64_t> site_bytes;
+  Relaxed<Flag> is_set;  // Until then there is no limit.
+  Relaxed<Flag> any_handed_back;
+
+  [[nodiscard]] bool lacks_tables() const { return table_bytes.get() < 0 && is_set.get() != 0; }
+  [[nodiscard]] bool lacks_sites() const { return site_bytes.get() < 0 && is_set.get() != 0; }
+};
+
 // Whose malloc the program's calls reach.
 enum class Allocator : std::uint8_t {
   kGlibc,
@@ -111,6 +127,12 @@ struct Header {
   Relaxed<std::uint64_t> lost_blocks;
   Relaxed<std::uint64_t> lost_bytes;
   Relaxed<std::uint64_t> lost_failures;
+
+  // What it has taken from the Allowance, and what it did when that ran out.
+  Relaxed<std::int64_t> table_bytes;
+  Relaxed<std::int64_t> site_bytes;
+  Relaxed<Flag> handed_back;
+  Relaxed<Flag> rationed_sites;
 
   Relaxed<std::uint64_t> event_count;
   Gauges gauges;

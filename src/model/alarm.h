@@ -25,6 +25,7 @@ struct Limit {
   [[nodiscard]] double share() const {
     return static_cast<double>(used_bytes) / static_cast<double>(std::max<std::uint64_t>(bytes, 1));
   }
+  [[nodiscard]] bool ends_in_a_kill() const { return kind == kCgroup || kind == kRam; }
   // Only touched pages count against these.
   [[nodiscard]] bool counts_resident_pages() const {
     return is_host(space) && kind != kAddressSpace && kind != kData;
@@ -78,6 +79,7 @@ struct Alarm {
   std::vector<Share> shares;              // Heaviest first.
   std::optional<ResidentParts> resident;  // Of the heaviest.
   std::vector<Holder> holders;
+  std::uint64_t memwatch_bytes = 0;  // Its own in the whole run, for an OOM kill.
 
   [[nodiscard]] bool counts_resident_pages() const {
     return kind == kStatus || !limit || limit->counts_resident_pages();

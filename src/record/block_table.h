@@ -7,17 +7,19 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <span>
 
 #include "base/arena.h"
 #include "base/assertion.h"
 #include "ledger/layout.h"
 #include "record/extent_table.h"
 #include "record/sampling.h"
+#include "record/tally.h"
 
 namespace memwatch::record {
 
 struct Block {
-  ledger::SiteId site = ledger::kNoSite;
+  ledger::SiteId site = ledger::kNoSite;  // With kSampleBit for a sample.
   std::uint64_t bytes = 0;
 
   explicit operator bool() const { return site != ledger::kNoSite; }
@@ -41,9 +43,20 @@ class SparseArray {
     return slot != nullptr ? slot : make(arena, key);
   }
 
+  void for_each_leaf(const auto& visit) const {
+    for (const auto& entry : root_) {
+      const Branch* branch = entry.load(std::memory_order_acquire);
+      for (std::size_t index = 0; branch != nullptr && index < kBranchSlots; ++index) {
+        if (Leaf* leaf = (*branch)[index].load(std::memory_order_acquire)) visit(std::span(*leaf));
+      }
+    }
+  }
+
+  void (*on_new_leaf)(std::size_t bytes);
+
  private:
-  static constexpr unsigned kBranchBits = 15;
   static constexpr std::size_t kLeafSlots = std::size_t{1} << LeafBits;
+  static constexpr unsigned kBranchBits = 15;
   static constexpr std::size_t kBranchSlots = std::size_t{1} << kBranchBits;
   static constexpr std::size_t kRootSlots = std::size_t{1} << (KeyBits - LeafBits - kBranchBits);
   using Leaf = std::array<Slot, kLeafSlots>;
@@ -57,6 +70,7 @@ class SparseArray {
   [[gnu::noinline]] Slot* make(Arena& arena, std::uint64_t key) {
     Branch* branch = arena.make_once(root_[root_index(key)]);
     Leaf* leaf = branch == nullptr ? nullptr : arena.make_once((*branch)[branch_index(key)]);
+    if (leaf != nullptr && on_new_leaf != nullptr) on_new_leaf(sizeof(Leaf));
     return leaf == nullptr ? nullptr : &(*leaf)[key % kLeafSlots];
   }
 
@@ -72,17 +86,32 @@ class BlockTable {
   class SmallSlot {
    public:
     [[nodiscard]] Block get() const {
-      const std::uint32_t bits = bits_.get();
+      const std::uint32_t bits = load();
       return {bits / kSpan, bits % kSpan};
     }
-    [[nodiscard]] bool is_empty() const { return bits_.get() == 0; }
-    void set(Block block) {
-      MEMWATCH_ASSERT(block.site < ledger::kSiteLimit && block.bytes < kSpan);
-      bits_.set(block.site * kSpan + block.bytes);
+    // None for a sample, too.
+    [[nodiscard]] Block get_exact() const {
+      const std::uint32_t bits = load();
+      if (static_cast<std::int32_t>(bits) <= 0) return {};
+      return {bits / kSpan, bits % kSpan};
+    }
+    [[nodiscard]] bool is_empty() const { return load() == 0; }
+    void set(Block block) { bits_.store(bits_of(block), std::memory_order_relaxed); }
+
+    // For a thread that does not own the block. False if it has been freed meanwhile.
+    bool replace(Block old, Block block) {
+      std::uint32_t bits = bits_of(old);
+      return bits_.compare_exchange_strong(bits, bits_of(block), std::memory_order_relaxed);
     }
 
    private:
-    ledger::Relaxed<std::uint32_t> bits_;
+    static std::uint32_t bits_of(Block block) {
+      MEMWATCH_ASSERT(block.site % kSampleBit < ledger::kSiteLimit && block.bytes < kSpan);
+      return block.site * kSpan + block.bytes;
+    }
+    [[nodiscard]] std::uint32_t load() const { return bits_.load(std::memory_order_relaxed); }
+
+    std::atomic<std::uint32_t> bits_;  // Relaxed: it publishes nothing but itself.
   };
 
   // glibc's blocks start at least 32 bytes apart. Other allocators put them 8 apart, and each of
@@ -90,6 +119,11 @@ class BlockTable {
   void allow_close_blocks() { position_mask_ = 24; }
 
   void list_large_blocks_in(ExtentTable& extents) { extents_ = &extents; }
+
+  // `notify` gets the size of each new part of the small blocks' table, of which only the pages
+  // that are used become resident.
+  void on_growth(void (*notify)(std::size_t bytes)) { small_.on_new_leaf = notify; }
+  void for_each_small_leaf(const auto& visit) const { small_.for_each_leaf(visit); }
 
   // For a table that holds only samples. False when there is no memory.
   bool expect_few_blocks(Arena& arena) {
@@ -109,7 +143,7 @@ class BlockTable {
 
   // False when there is no memory. `replaced` is a block at that address whose free was not seen.
   [[gnu::always_inline]] bool put(Arena& arena, const void* address, Block block, Block& replaced) {
-    MEMWATCH_ASSERT(block && block.site < ledger::kSiteLimit);
+    MEMWATCH_ASSERT(block && block.site % kSampleBit < ledger::kSiteLimit);
     if (!fill_slot(arena, address, block, replaced)) return false;
     if (pages_ != nullptr && !replaced) pages_->add(address, 1);
     return true;
@@ -140,7 +174,7 @@ class BlockTable {
                 slot->bytes.get()};
     unlist(*slot);
     if (extents_ != nullptr && block.bytes >= kLeastListed) {
-      slot->extent.set(extents_->add(bits, block.bytes, block.site));
+      slot->extent.set(extents_->add(bits, block.bytes, block.site % kSampleBit));
     }
     slot->bytes.set(block.bytes);
     slot->site_and_offset.set(block.site * kSpan + bits % kSpan);
@@ -165,7 +199,7 @@ class BlockTable {
   // From this size up glibc maps blocks one by one, and programs often leave them untouched.
   static constexpr std::uint64_t kLeastListed = 128 * kKiB;
   static constexpr unsigned kSmallKeyBits = arch::kAddressBits - 5;
-  static_assert(std::uint64_t{ledger::kSiteLimit} * kSpan <= UINT32_MAX);
+  static_assert(std::uint64_t{kSampleBit} * kSpan == std::uint64_t{1} << 31, "the sign bit");
 
   struct BigSlot {
     ledger::Relaxed<std::uint32_t> site_and_offset;

@@ -93,7 +93,7 @@ void record_heap_free(Block block);
   if (slot == nullptr || state == nullptr) [[unlikely]] {
     return forget_heap_block_slowly(address);
   }
-  const Block block = slot->get();
+  const Block block = slot->get_exact();
   if (!block) [[unlikely]] {
     return forget_heap_block_slowly(address);
   }

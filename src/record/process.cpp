@@ -11,6 +11,7 @@
 
 #include "base/sandbox.h"
 #include "config.h"
+#include "record/allowance.h"
 #include "record/other_threads.h"
 #include "run/environment.h"
 #include "unwind/loaded_objects.h"
@@ -178,7 +179,8 @@ bool start_process() {
   unwind::prepare_probes();
   if (inherited.allocator != Allocator::kGlibc) process.heap_blocks->allow_close_blocks();
   if (inherited.options.sample != 0 && process.heap_blocks->expect_few_blocks(inherited.arena))
-    process.context.sample_bytes = inherited.options.sample;
+    process.context.sample_bytes.set(inherited.options.sample);
+  process.heap_blocks->on_growth(charge_table);
   process.heap_blocks->list_large_blocks_in(process.extents);
   describe_process(*header, forked);
   header->inherited_bytes = inherited_bytes;
@@ -192,7 +194,8 @@ bool start_process() {
   process.context.arena = &inherited.arena;
   process.context.header = header;
   process.context.run_gauges = inherited.membership.run_gauges();
-  process.epoch.store(inherited.last_epoch.fetch_add(1) + 1, std::memory_order_release);
+  process.context.allowance = inherited.membership.allowance();
+  renew_epoch();
   return true;
 }
 
@@ -222,9 +225,11 @@ void note_sandbox() {
 }
 
 void note_loader_free(const void* block) {
-  if (inherited.code.modules.note_loader_free(block) && process.epoch.load() != 0) {
-    process.epoch.store(inherited.last_epoch.fetch_add(1) + 1, std::memory_order_release);
-  }
+  if (inherited.code.modules.note_loader_free(block) && process.epoch.load() != 0) renew_epoch();
+}
+
+void renew_epoch() {
+  process.epoch.store(inherited.last_epoch.fetch_add(1) + 1, std::memory_order_release);
 }
 
 bool is_own_process() { return process.epoch.load() != 0 && inherited.pid == sys::process_id(); }

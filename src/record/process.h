@@ -29,13 +29,14 @@ struct Tables {
 
 // Zero in a forked child, however it was forked: the kernel wipes this page.
 struct alignas(arch::kPageSize) Process {
-  // 0 until the ledger is ready. It changes when a module is unloaded, so one comparison tells a
-  // thread that its state is still good. Its release stores pair with the acquire loads in
-  // ensure_started and Lease, so no thread sees the fields below unset, or that module as loaded.
-  // After either of those, a relaxed load is enough to ask whether it is 0.
+  // 0 until the ledger is ready. It changes when a module is unloaded or sampling begins, so one
+  // comparison tells a thread that its state is still good. Its release stores pair with the
+  // acquire loads in ensure_started and Lease, so no thread sees the fields below unset, or that
+  // module as loaded. After either of those, a relaxed load is enough to ask whether it is 0.
   std::atomic<std::uint32_t> epoch;
   std::uint32_t generation;
-  std::atomic<bool> start_claimed;  // Only picks the thread that starts.
+  std::atomic<bool> start_claimed;      // Only picks the thread that starts.
+  std::atomic<bool> hand_back_claimed;  // Likewise.
   Arena* arena;
   BlockTable* heap_blocks;
   Tables* tables;
@@ -98,6 +99,9 @@ void note_sandbox();
 
 // Before the loader's block is freed.
 void note_loader_free(const void* block);
+
+// Sends each thread through a Lease at its next hook.
+void renew_epoch();
 
 // The root waits here for the summary. Later calls, and those of a vfork child, do nothing.
 void end_process(int status);

@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include "record/allowance.h"
 #include "record/events.h"
 #include "record/heap_path.h"
 #include "record/process.h"
@@ -56,12 +57,11 @@ SiteId site_of(ThreadState& state, Call call, Space space, std::uint64_t bytes) 
                    memo == nullptr ? unwind::StackMemo::Known() : memo->find_likeliest(call.frame));
 }
 
-bool is_sampled_out(Space space, std::uint64_t bytes) {
+bool is_sampled_out(std::uint64_t bytes) {
   const auto seed = [] {
     return mix(sys::monotonic_time().count(), reinterpret_cast<std::uintptr_t>(&thread_slot));
   };
-  return process.context.is_sample(space, bytes) &&
-         !thread_slot.sampler.picks(bytes, process.context.sample_bytes, seed);
+  return !thread_slot.sampler.picks(bytes, process.context.sample_bytes.get(), seed);
 }
 
 Block count_unlisted_block(Call call, Space space, std::uint64_t bytes) {
@@ -75,6 +75,7 @@ Block count_unlisted_block(Call call, Space space, std::uint64_t bytes) {
     return {};
   }
   state->tally.count_allocation(process.context, *counters, space, bytes);
+  keep_within_allowance(*state);
   if (state->retries.is_active()) state->retries.note_success(space, site, bytes);
   return {site, bytes};
 }
@@ -96,11 +97,14 @@ void record_block(Call call, Space space, const void* address, std::uint64_t byt
       record_lost_block(bytes);
       return;
     }
-    const bool counts = !is_sampled_out(space, bytes);
+    keep_within_allowance(*state);
+    const bool samples = process.context.samples(space, bytes);
+    const bool counts = !samples || !is_sampled_out(bytes);
     const bool follows_failure = state->retries.is_active();
     if (counts || follows_failure) {
       const SiteId site = site_of(*state, call, space, bytes);
-      if (counts) count_block(*state, space, *blocks, address, {site, bytes});
+      if (counts)
+        count_block(*state, space, *blocks, address, {samples ? site + kSampleBit : site, bytes});
       if (follows_failure) state->retries.note_success(space, site, bytes);
     }
   }
@@ -141,6 +145,7 @@ void finish_block(ThreadState& state, const void* hook_frame, const void* addres
                   std::uint64_t bytes, unwind::StackMemo::Known likeliest) {
   const Block block{heap_site(state, hook_frame, bytes, likeliest), bytes};
   count_block(state, Space::kHeap, *process.heap_blocks, address, block);
+  keep_within_allowance(state);
   end_use(state);
 }
 
@@ -155,7 +160,7 @@ void forget_heap_block_slowly(const void* address) {
 
 void record_heap_free(Block block) {
   ThreadState* state = ready_state();
-  if (state == nullptr || !block || is_large(block.bytes) || process.context.sample_bytes != 0) {
+  if (state == nullptr || !block || is_large(block.bytes) || is_sample(block.site)) {
     record_free(Space::kHeap, block);
   } else {
     count_small_free(*state, block);

@@ -14,6 +14,10 @@ namespace {
 constexpr std::uint64_t kFirstInterval = 64 * kKiB;
 constexpr SiteId kSitesPerDoubling = 8192;
 constexpr SiteId kUrgentSites = 16'384;
+constexpr SiteId kUnrationedSites = 32;
+constexpr SiteId kSitesPerDoublingWhileShort = 256;
+// Beside its record: counters, the map's slots, and its part of the watcher's snapshots.
+constexpr std::int64_t kSiteOverhead = 384;
 
 }  // namespace
 
@@ -42,10 +46,16 @@ SiteId SiteTable::add(LedgerContext& context, Appender& records, Key key, Stack 
   const SiteId id = kFirstStackSite + ordinal;
   record->id = id < kSiteLimit ? id : kNoSite;
   record->space = key.space;
-  record->late = ordinal >= kFreeSites;
+  record->late = ordinal >= kFreeSites || context.header->rationed_sites.get() != 0;
   record->depth = stack.size();
   std::ranges::copy(stack, tail_of<Frame>(*record));
   publish(*record);
+  const std::int64_t cost = record->header.bytes + kSiteOverhead;
+  context.header->site_bytes.add(cost);
+  if (context.allowance != nullptr) {
+    context.allowance->site_bytes.add(-cost);
+    if (context.allowance->lacks_sites()) added_while_short_.add(1);
+  }
   if (id >= kSiteLimit) return kNoSite;
   const auto listed = static_cast<SiteId>(sites_.insert(key.hash, id));
   MEMWATCH_ASSERT(listed == kNoSite || (listed >= kFirstStackSite && listed < kSiteLimit));
@@ -55,7 +65,16 @@ SiteId SiteTable::add(LedgerContext& context, Appender& records, Key key, Stack 
 
 std::uint64_t SiteTable::admission_interval() const {
   const SiteId admitted = std::max(added_.get(), kFreeSites) - kFreeSites;
-  return kFirstInterval << (admitted / kSitesPerDoubling);
+  const SiteId doublings =
+      admitted / kSitesPerDoubling + added_while_short_.get() / kSitesPerDoublingWhileShort;
+  return kFirstInterval << std::min<SiteId>(doublings, 32);
+}
+
+bool SiteTable::is_rationed(const LedgerContext& context) const {
+  if (context.allowance != nullptr && context.allowance->lacks_sites() &&
+      added_.get() >= kUnrationedSites)
+    context.header->rationed_sites.set(1);
+  return context.header->rationed_sites.get() != 0;
 }
 
 void TailSampler::restart(std::uint64_t interval) {

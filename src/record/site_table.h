@@ -34,15 +34,23 @@ class SiteTable {
   ledger::SiteId add(LedgerContext& context, ledger::Appender& records, Key key,
                      ledger::Stack stack, Need need);
 
-  [[nodiscard]] bool admits_on_sight() const { return added_.get() < kFreeSites; }
+  [[nodiscard]] bool admits_on_sight(const LedgerContext& context) const {
+    return added_.get() < kFreeSites && !is_rationed(context);
+  }
 
   // The mean distance, in long-tail bytes, between admissions. It doubles as the table fills, so
   // there is always room for a stack that takes a noticeable share of the bytes.
   [[nodiscard]] std::uint64_t admission_interval() const;
 
  private:
+  // Whether the run's allowance has no room for sites, beyond the few that any process gets. Once
+  // that has put a stack in the long tail it stays so, since every later site may have lost blocks
+  // there.
+  [[nodiscard]] bool is_rationed(const LedgerContext& context) const;
+
   WordMap sites_;
   ledger::Relaxed<ledger::SiteId> added_;
+  ledger::Relaxed<ledger::SiteId> added_while_short_;
 };
 
 // Picks long-tail allocations by bytes, so that a stack's chance follows its weight. One per

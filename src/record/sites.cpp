@@ -69,7 +69,7 @@ PythonStack* python_frames(ThreadState& state) {
   }
   if (interpreter->layout == nullptr) return nullptr;
   // Between two samples, any code may have been replaced.
-  if (inherited.options.sample != 0) state.python->forget();
+  if (process.context.sample_bytes.get() != 0) state.python->forget();
   return state.python->refresh(*interpreter) ? state.python : nullptr;
 }
 
@@ -168,7 +168,7 @@ class CurrentStack {
                                                    std::uint64_t bytes) {
   const SiteTable& sites = process.tables->sites;
   return stack.site(Space::kHeap, Need::kOrdinary, [&] {
-    return sites.admits_on_sight() || state.tail_sampler.picks(bytes, sites);
+    return sites.admits_on_sight(process.context) || state.tail_sampler.picks(bytes, sites);
   });
 }
 

@@ -14,16 +14,16 @@ void Tally::flush(LedgerContext& context) {
 
 Counters* Tally::add_counters(LedgerContext& context, Space space, SiteId site,
                               std::uint64_t bytes) {
-  const std::size_t key = key_of(context, space, site, bytes);
+  const std::size_t key = key_of(site, bytes);
   Leaf*& leaf = leaves_[key / kLeafSlots];
   if (leaf == nullptr) leaf = context.arena->make<Leaf>();
   Counters* counters =
       leaf == nullptr ? nullptr : appender_.append<Counters>(*context.writer, Need::kOrdinary);
   if (counters == nullptr) return nullptr;
-  counters->site = site;
+  counters->site = site % kSampleBit;
   counters->space = index_of(space);
   counters->large = is_large(bytes) ? 1 : 0;
-  counters->sampled = context.is_sample(space, bytes) ? 1 : 0;
+  counters->sampled = is_sample(site) ? 1 : 0;
   publish(*counters);
   MEMWATCH_ASSERT((*leaf)[key % kLeafSlots] == nullptr);
   (*leaf)[key % kLeafSlots] = counters;

@@ -17,14 +17,20 @@ struct LedgerContext {
   Arena* arena;
   ledger::Header* header;
   ledger::RunGauges* run_gauges;  // Null outside a run.
-  // A smaller heap block is a sample that stands for this many bytes. 0 when none is.
-  std::uint64_t sample_bytes;
+  ledger::Allowance* allowance;   // Likewise.
+  // A smaller heap block is recorded only as a sample, which stands for this many bytes. It changes
+  // at most once, from 0, and a thread that has yet to see that records exactly.
+  ledger::Relaxed<std::uint64_t> sample_bytes;
   ledger::Relaxed<std::int32_t> thread_count;
 
-  [[nodiscard]] bool is_sample(Space space, std::uint64_t bytes) const {
-    return bytes < sample_bytes && space == Space::kHeap;
+  [[nodiscard]] bool samples(Space space, std::uint64_t bytes) const {
+    return bytes < sample_bytes.get() && space == Space::kHeap;
   }
 };
+
+// Added to the site of a block that is a sample, wherever the block is kept or counted.
+inline constexpr ledger::SiteId kSampleBit = 2 * ledger::kSiteLimit;
+constexpr bool is_sample(ledger::SiteId site) { return site >= kSampleBit; }
 
 // A thread's small heap blocks reach the gauge in batches of kBatchBytes; all others do at once.
 // With one thread the peak is exact, since that thread adds in its own batch. With more, it misses
@@ -38,20 +44,20 @@ class Tally {
   // Null when there is no memory for new counters.
   [[gnu::always_inline]] ledger::Counters* counters_for(LedgerContext& context, Space space,
                                                         ledger::SiteId site, std::uint64_t bytes) {
-    ledger::Counters* counters = find_counters(key_of(context, space, site, bytes));
+    ledger::Counters* counters = find_counters(key_of(site, bytes));
     return counters != nullptr ? counters : add_counters(context, space, site, bytes);
   }
 
   [[gnu::always_inline]] void count_allocation(LedgerContext& context, ledger::Counters& counters,
                                                Space space, std::uint64_t bytes) {
-    const Weight weight = weight_of(context, space, bytes);
+    const Weight weight = weight_of(context, counters, bytes);
     add_allocation(counters, context.header->gauges[index_of(space)], weight, bytes);
     move_gauge(context, space, is_large(bytes), static_cast<std::int64_t>(weight.bytes));
   }
 
   [[gnu::always_inline]] void count_free(LedgerContext& context, ledger::Counters& counters,
                                          Space space, std::uint64_t bytes) {
-    const Weight weight = weight_of(context, space, bytes);
+    const Weight weight = weight_of(context, counters, bytes);
     count_release(context, counters, space, weight.bytes, is_large(bytes));
     counters.frees.add_as_owner(weight.count);
   }
@@ -99,6 +105,14 @@ class Tally {
     add_freed_bytes(counters, gauge, bytes);
   }
 
+  // Takes back the count of a small heap block that is still live, and is no sample.
+  void uncount_allocation(LedgerContext& context, ledger::Counters& counters, std::uint64_t bytes) {
+    count_release(context, counters, Space::kHeap, bytes, false);
+    counters.freed_bytes.add_as_owner(0 - bytes);
+    counters.allocated_bytes.add_as_owner(0 - bytes);
+    counters.allocations.add_as_owner(0 - std::uint64_t{1});
+  }
+
   void flush(LedgerContext& context);
 
   // The heap bytes that the gauges do not have yet.
@@ -129,19 +143,18 @@ class Tally {
   }
 
   // A block is sampled with a chance of its size over sample_bytes, so it counts for the inverse.
-  static Weight weight_of(const LedgerContext& context, Space space, std::uint64_t bytes) {
-    if (!context.is_sample(space, bytes)) return {bytes, 1};
-    return {context.sample_bytes,
-            (context.sample_bytes * ledger::Counters::kCountUnits + bytes / 2) / bytes};
+  static Weight weight_of(const LedgerContext& context, const ledger::Counters& counters,
+                          std::uint64_t bytes) {
+    if (!counters.sampled) return {bytes, 1};
+    const std::uint64_t interval = context.sample_bytes.get();
+    return {interval, (interval * ledger::Counters::kCountUnits + bytes / 2) / bytes};
   }
 
   // Counters for large blocks and for samples are rare, so they come after all the others.
   static constexpr std::size_t kKeyLimit = std::size_t{4} * ledger::kSiteLimit;
-  static std::size_t key_of(const LedgerContext& context, Space space, ledger::SiteId site,
-                            std::uint64_t bytes) {
-    MEMWATCH_ASSERT(site < ledger::kSiteLimit);
-    return site + (is_large(bytes) ? ledger::kSiteLimit : 0) +
-           (context.is_sample(space, bytes) ? 2 * ledger::kSiteLimit : 0);
+  static std::size_t key_of(ledger::SiteId site, std::uint64_t bytes) {
+    MEMWATCH_ASSERT(site % kSampleBit < ledger::kSiteLimit);
+    return site + (is_large(bytes) ? ledger::kSiteLimit : 0);
   }
 
   [[nodiscard, gnu::always_inline]] ledger::Counters* find_counters(std::size_t key) const {

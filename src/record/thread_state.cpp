@@ -89,7 +89,8 @@ Lease::Lease(Use use) {
 Lease::~Lease() {
   if (state_ == nullptr) return;
   const std::uint64_t plain_below = state_->retries.is_active() ? 0 : inherited.options.large;
-  if (const std::uint64_t interval = process.context.sample_bytes; interval != 0) {
+  if (const std::uint64_t interval = process.context.sample_bytes.get(); interval != 0) {
+    state_->plain_below = 0;
     thread_slot.sampler.allow_skips(interval, plain_below);
   } else {
     state_->plain_below = plain_below;

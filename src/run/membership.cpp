@@ -120,6 +120,21 @@ void Membership::write_variable(int root_pid, const char* const* environment) {
     entry << '/' << gate << '/' << root_pid;
 }
 
+void Membership::before_fork() {
+  if (!has_watcher()) return;
+  // Forks do not wait to be welcomed, and many could fill their tables before the watcher had
+  // loaded and set the allowance.
+  const timespec step{0, 200'000};
+  for (auto waited = 0us;
+       !has_forked_ && waited < kLongestJoin && shared_->allowance.is_set.get() == 0;
+       waited += 250us) {
+    if (shared_->watcher_is_gone() || watcher_failed_to_start()) break;
+    sys::call(SYS_nanosleep, &step, nullptr);
+  }
+  has_forked_ = true;
+  shared_->forks_under_way.fetch_add(1);
+}
+
 void Membership::enter_as_child(int ledger, std::string_view program) {
   const bool parent_joined = has_watcher();
   is_root_ = false;

@@ -23,9 +23,7 @@ class Membership {
   // "MEMWATCH_RUN=...", in the process that started the run.
   [[nodiscard]] const char* variable() const { return variable_.data(); }
 
-  void before_fork() {
-    if (has_watcher()) shared_->forks_under_way.fetch_add(1);
-  }
+  void before_fork();
   void after_fork_in_child() {
     if (shared_ != nullptr) shared_->forks_under_way.fetch_sub(1);
   }
@@ -62,6 +60,10 @@ class Membership {
     return has_watcher() ? &shared_->gauges : nullptr;
   }
 
+  [[nodiscard]] ledger::Allowance* allowance() const {
+    return has_watcher() ? &shared_->allowance : nullptr;
+  }
+
   // Why ask_watcher fails; completes "the watcher ...".
   [[nodiscard]] std::string_view watcher_problem() const;
 
@@ -87,6 +89,7 @@ class Membership {
   bool is_root_ = false;
   bool joined_ = false;
   bool only_joins_ = false;  // An inherited filter kills for some of sys::kWatcherControlCalls.
+  std::atomic<bool> has_forked_ = false;
   // After a wait that timed out: the notices' ticket whose answer shows that the watcher is back.
   // It publishes nothing.
   std::atomic<std::uint32_t> stuck_before_ = 0;

@@ -64,6 +64,7 @@ struct SharedRun {
   // Robust, and held by the watcher for life, so the kernel marks it if the watcher is killed.
   pthread_mutex_t watcher_life;
   ledger::RunGauges gauges;
+  ledger::Allowance allowance;
   std::array<Notice, 64> notices;
 
   void wake_watcher() {

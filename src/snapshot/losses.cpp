@@ -34,6 +34,16 @@ std::vector<std::string> losses_of(const LedgerFile& ledger, std::string_view na
                     "may be cut short",
                     name));
   }
+  if (header.handed_back.get() != 0) {
+    losses.push_back(
+        fmt::format("memory ran short, so memwatch gave back its table of the small blocks of {}, "
+                    "and sampled them",
+                    name));
+  }
+  if (header.rationed_sites.get() != 0) {
+    losses.push_back(fmt::format(
+        "memory ran short, so only the heavier of the later stacks of {} were told apart", name));
+  }
   if (header.sites_are_full != 0) {
     losses.push_back(
         fmt::format("{} reached the limit of {}, so later stacks are among the small sites", name,

@@ -54,7 +54,10 @@ Claims measure_blocks(int pid, const LedgerView& view, const Snapshot& snapshot,
                       Residency& residency) {
   Claims claims;
   const PageMap pages(pid);
-  if (!pages) return claims;
+  if (!pages) {
+    claims.tables = Figures::at_least_zero(view.header().table_bytes.get());
+    return claims;
+  }
   const std::vector heaps = view.header().allocator == ledger::Allocator::kGlibc
                                 ? glibc_heaps(pid)
                                 : std::vector<Range>();
@@ -63,15 +66,17 @@ Claims measure_blocks(int pid, const LedgerView& view, const Snapshot& snapshot,
   for_each_live_extent(
       view, [&](const Extent& /*extent*/, std::uint64_t live) { total += std::min(live, kGiB); });
   // A few thousand reads in all, shared out by size.
-  const auto share_of = [&](Range range) {
-    return pages.resident_share(range, std::min(range.bytes, kGiB) * 2048 / total + 4);
+  const auto share_of = [&](Range range, PageMap::Bit bit = PageMap::kPresent) {
+    return pages.resident_share(range, std::min(range.bytes, kGiB) * 2048 / total + 4, bit);
   };
 
   for (const Range& heap : heaps) claims.in_heaps += scaled(heap.bytes, share_of(heap));
   for_each_live_extent(view, [&](const Extent& extent, std::uint64_t live) {
     const Range range{extent.address.get(), extent.bytes.get()};
     const SiteId site = extent.site.get();
-    const std::uint64_t resident = std::min(live, scaled(range.bytes, share_of(range)));
+    const std::uint64_t resident = std::min(
+        live, scaled(range.bytes, share_of(range, site == ledger::kNoSite ? PageMap::kExclusive
+                                                                          : PageMap::kPresent)));
     if (site == ledger::kNoSite) claims.tables += resident;
     // A block's site may be newer than the snapshot.
     const auto total_of_site = std::ranges::lower_bound(snapshot.sites, site, {}, &SiteTotal::id);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 
 namespace memwatch::report {
 
@@ -12,7 +13,7 @@ Snapshot take_snapshot(const LedgerView& view) {
   };
   const ledger::Gauges& gauges = view.header().gauges;
   std::array<ledger::SpaceSum, kSpaceCount> spaces{};
-  std::vector<Sum> sums;
+  std::deque<Sum> sums;  // A vector would hold three times as much while it grew.
   view.for_each<ledger::Counters>([&](const ledger::Counters& counters, auto /*tail*/) {
     const std::size_t space = counters.space;
     const SiteId site = counters.site;
@@ -30,9 +31,11 @@ Snapshot take_snapshot(const LedgerView& view) {
       snapshot.memory[static_cast<Space>(space)] = usage;
     }
   }
+  snapshot.sites.reserve(sums.size());
   for (SiteId site = 0; site < sums.size(); ++site) {
     const auto& [sum, space] = sums[site];
-    if (sum.allocations == 0) continue;
+    // A site whose blocks were all forgotten, when sampling began, keeps only its part in the peak.
+    if (sum.allocations == 0 && sum.at_stamp == 0) continue;
     snapshot.sites.push_back(
         {site,
          static_cast<Space>(space),

@@ -1,5 +1,7 @@
 #include "symbols/module_symbols.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <span>
@@ -22,12 +24,22 @@ bool has_build_id(Dwfl_Module* module, std::span<const std::uint8_t> expected) {
   return expected.empty() || std::ranges::equal(std::span(bits, size), expected);
 }
 
+// libdw maps a file as writable, so it counts against the limit that bounds the reading of symbols,
+// though it takes only cache that the kernel can drop.
+void exempt_from_data_limit(std::uint64_t bytes) {
+  rlimit data{};
+  getrlimit(RLIMIT_DATA, &data);
+  data.rlim_cur += std::min<rlim_t>(bytes, data.rlim_max - data.rlim_cur);
+  setrlimit(RLIMIT_DATA, &data);
+}
+
 }  // namespace
 
 ModuleSymbols::ModuleSymbols(const ModuleFile& file) : session_(dwfl_begin(&kCallbacks), dwfl_end) {
   std::error_code ignored;
   if (session_ == nullptr || !std::filesystem::is_regular_file(file.path, ignored)) return;
   if (file.file_version != 0 && file.file_version != sys::file_version(file.path.c_str())) return;
+  exempt_from_data_limit(std::filesystem::file_size(file.path, ignored));
   // A base of 0 makes addresses those of the file.
   Dwfl_Module* module =
       dwfl_report_elf(session_.get(), file.path.c_str(), file.path.c_str(), -1, 0, true);

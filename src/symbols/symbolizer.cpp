@@ -1,5 +1,7 @@
 #include "symbols/symbolizer.h"
 
+#include <utility>
+
 #include "model/text.h"
 #include "naming/pass_through.h"
 #include "symbols/module_symbols.h"
@@ -49,6 +51,9 @@ const Stack& Symbolizer::frames_at(const ModuleFile& module, std::uintptr_t retu
   std::optional<ModuleSymbols>& symbols = file->symbols;
   std::vector<Frame> found(1);
   if (symbols) found = symbols->frames_at(offset, with_source);
+  if (const auto learnt = learnt_.find({module.path, offset});
+      learnt != learnt_.end() && found[0].line == 0)
+    found = learnt->second;
   for (Frame& frame : found) {
     frame.module = name;
     frame.offset = offset;
@@ -57,6 +62,30 @@ const Stack& Symbolizer::frames_at(const ModuleFile& module, std::uintptr_t retu
     stack.push_back(std::make_shared<const Frame>(std::move(frame)));
   }
   return stack;
+}
+
+Stack Symbolizer::known_frames() const {
+  Stack known;
+  for (const auto& [key, file] : files_) {
+    for (const auto& by_offset : file->frames) {
+      for (const auto& [offset, stack] : by_offset) {
+        for (const auto& frame : stack) {
+          auto copy = std::make_shared<Frame>(*frame);
+          copy->module = get<0>(key);
+          known.push_back(std::move(copy));
+        }
+      }
+    }
+  }
+  return known;
+}
+
+void Symbolizer::learn(const Stack& frames) {
+  std::vector<Frame> calls;
+  for (const auto& frame : frames) {
+    calls.push_back(*frame);
+    if (!frame->inlined) learnt_[{frame->module, frame->offset}] = std::exchange(calls, {});
+  }
 }
 
 Symbolizer::ForProcess::ForProcess(Symbolizer& symbolizer, Catalog catalog)
@@ -93,12 +122,14 @@ Stack Symbolizer::ForProcess::stack_of(SiteId site) {
   return stack;
 }
 
+Site Symbolizer::ForProcess::resolve(const SiteTotal& total) {
+  return {total.space, total.figures, stack_of(total.id), 1, is_late(total.id)};
+}
+
 std::vector<Site> Symbolizer::ForProcess::resolve(const std::vector<SiteTotal>& totals) {
   std::vector<Site> resolved;
   resolved.reserve(totals.size());
-  for (const SiteTotal& total : totals) {
-    resolved.push_back({total.space, total.figures, stack_of(total.id), 1, is_late(total.id)});
-  }
+  for (const SiteTotal& total : totals) resolved.push_back(resolve(total));
   return resolved;
 }
 

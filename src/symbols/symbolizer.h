@@ -35,6 +35,7 @@ class Symbolizer {
 
     // Without memwatch's own frames. Empty for a long-tail site.
     Stack stack_of(SiteId site);
+    Site resolve(const SiteTotal& total);
     std::vector<Site> resolve(const std::vector<SiteTotal>& totals);
 
    private:
@@ -46,6 +47,11 @@ class Symbolizer {
     std::unordered_map<std::uint64_t, const Stack*> known_;
     std::deque<Stack> python_frames_;
   };
+
+  // The native frames named so far, with whole paths for their modules, and such frames from
+  // another symbolizer, which then stand in where this one finds no source line.
+  [[nodiscard]] Stack known_frames() const;
+  void learn(const Stack& frames);
 
   // What the stacks so far lack, and why.
   [[nodiscard]] std::vector<std::string> notes() const;
@@ -61,6 +67,8 @@ class Symbolizer {
   bool ran_out_of_time_ = false;
   std::map<std::tuple<std::string, std::vector<std::uint8_t>, std::int64_t>, std::unique_ptr<File>>
       files_;
+  std::map<std::pair<std::string, std::uint64_t>, std::vector<Frame>>
+      learnt_;  // By path and offset.
   std::set<std::string> unusable_;
   std::set<std::string> unread_pythons_;
 };

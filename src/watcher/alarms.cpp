@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 namespace memwatch::watcher {
 namespace {
@@ -17,6 +18,7 @@ End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name
   KillEvidence evidence;
   if (may_be_oom) {
     reporter_.collect_background_work();
+    early_.collect();
     OomCounters& oom_counters = monitor_.oom_counters();
     evidence = victim == nullptr ? oom_counters.attribute_kill({}, {}, take_helper_kills())
                                  : oom_counters.attribute_kill(victim->cgroups, victim->started,
@@ -41,14 +43,17 @@ End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name
 
   alarm.pid = pid;
   alarm.name = name;
+  if (by_oom) alarm.memwatch_bytes = own_bytes_;
   if (victim == nullptr || !victim->unwatched_program().empty())
     alarm.cause.emplace_back("this program was not watched, so its call sites are unknown");
   if (victim != nullptr && victim->rank)
     alarm.cause.push_back("this process was in rank " + std::to_string(*victim->rank));
   std::vector<const WatchedProcess*> involved;
+  if (victim != nullptr) involved.push_back(victim);
   for (WatchedProcess* process : processes_.running()) {
-    if (process != victim && by_oom) monitor_.measure(*process, true);
-    if (process == victim || by_oom) involved.push_back(process);
+    if (process == victim || !by_oom) continue;
+    monitor_.measure(*process, true);
+    involved.push_back(process);
   }
   if (alarms_.size() >= kMostAlarms) alarms_.erase(alarms_.begin());
   reporter_.print_alarm(alarms_.emplace_back(gather(std::move(alarm), involved)));
@@ -62,13 +67,21 @@ void Alarms::warn(const PressureMonitor::Crossings& crossings,
     return process->pid == crossings.passed->pid && process->has_failed();
   };
   if (crossings.passed && std::ranges::none_of(processes_.running(), has_failed)) {
-    const PendingAlarm& warning =
-        alarms_.emplace_back(gather_running(Alarm::kWarning, crossings.passed));
-    reporter_.print_warning(warning, state(),
-                            [&] { return monitor_.is_critical(*crossings.passed); });
-  } else if (crossings.nearing) {
-    reporter_.prepare_warning(gather_running(Alarm::kWarning, crossings.nearing), state());
+    const Limit& limit = *crossings.passed;
+    early_.print_headline(limit);
+    // A refresh would compete for the time and memory that are left.
+    reporter_.stop_refresh();
+    const bool has_time = !limit.ends_in_a_kill() || early_.has_time();
+    early_.print_holders(alarms_.emplace_back(gather_running(Alarm::kWarning, limit, has_time)),
+                         limit);
+    nearing_.reset();
+    reporter_.refresh_before_kill(state());
+    return;
   }
+  if (crossings.nearing) nearing_ = crossings.nearing;
+  if (early_.collect()) reporter_.refresh_file(state());
+  if (nearing_ && !early_.is_preparing())
+    early_.prepare(gather_running(Alarm::kWarning, std::exchange(nearing_, {}), false));
 }
 
 PendingAlarm Alarms::gather(Alarm alarm, std::vector<const WatchedProcess*> processes) {
@@ -76,9 +89,12 @@ PendingAlarm Alarms::gather(Alarm alarm, std::vector<const WatchedProcess*> proc
   return gather_holdings(std::move(alarm), processes);
 }
 
-PendingAlarm Alarms::gather_running(Alarm::Kind kind, const std::optional<Limit>& limit) {
+PendingAlarm Alarms::gather_running(Alarm::Kind kind, const std::optional<Limit>& limit,
+                                    bool measures) {
   const std::vector running = processes_.running();
-  for (WatchedProcess* process : running) monitor_.measure(*process, running.size() > 1);
+  for (WatchedProcess* process : running) {
+    if (measures) monitor_.measure(*process, running.size() > 1);
+  }
   Alarm alarm;
   alarm.kind = kind;
   alarm.limit = limit;

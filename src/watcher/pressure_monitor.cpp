@@ -53,55 +53,86 @@ Clock::duration processor_time() {
   return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
 }
 
-bool ends_in_a_kill(const Limit& limit) {
-  return limit.kind == Limit::kCgroup || limit.kind == Limit::kRam;
+std::uint64_t headroom_under(const std::vector<Limit>& limits) {
+  std::uint64_t least = UINT64_MAX;
+  for (const Limit& limit : limits) {
+    if (limit.ends_in_a_kill()) least = std::min(least, excess(limit.bytes, limit.used_bytes));
+  }
+  return least;
 }
 
 }  // namespace
 
 PressureMonitor::Crossings PressureMonitor::sample(Processes processes) {
-  sample_processes(processes);
-  const Clock::duration began = processor_time();
-  std::uint64_t resident_bytes = 0;
-  for (const WatchedProcess* process : processes) resident_bytes += process->share_bytes();
-  record_point(processes, resident_bytes);
+  Clock::duration began = processor_time();
+  std::vector<Limit> limits = oom_counters_.sample();
+  note_headroom(headroom_under(limits));
+  // A warning that is due, or a kill that is near, has no time for measuring.
+  const bool is_urgent = std::ranges::any_of(limits, [&](const Limit& limit) {
+    return limit.ends_in_a_kill() && threshold_of(limit) != UINT64_MAX &&
+           !warned_.contains(limit.kind) &&
+           (limit.used_bytes >= threshold_of(limit) ||
+            (limit.share() > 0.75 && kill_comes_within(250ms)));
+  });
+  const Clock::duration measured = spent_measuring_;
+  sample_processes(processes, !is_urgent);
+  began += spent_measuring_ - measured;
+  resident_bytes_ = 0;
+  for (const WatchedProcess* process : processes) resident_bytes_ += process->share_bytes();
+  record_point(processes);
+  add_limits(processes, limits);
   if (const SharedMemoryUse use = read_shared_memory_use(); use.is_full()) {
     full_shared_memory_ = use;
     shared_memory_full_at_ = Clock::now();
   }
 
   Crossings crossings;
-  std::uint64_t distance = UINT64_MAX;
+  std::uint64_t distance = headroom_;
   tightest_.reset();
-  headroom_ = UINT64_MAX;
-  for (const Limit& limit : limits(processes, resident_bytes)) {
-    const std::uint64_t room = excess(limit.bytes, limit.used_bytes);
+  const double least_nearing = kill_comes_within(2s) ? 2 * kStep : kHighShare;
+  for (const Limit& limit : limits) {
     if (limit.kind != Limit::kWarnAt && (!tightest_ || limit.share() > tightest_->share()))
       tightest_ = limit;
-    if (ends_in_a_kill(limit)) {
-      headroom_ = std::min(headroom_, room);
-      distance = std::min(distance, room);
-    }
     // A small command on a crowded machine is not the one to warn about.
-    const bool is_ours = !ends_in_a_kill(limit) || resident_bytes >= limit.bytes / 20;
+    const bool is_ours = !limit.ends_in_a_kill() || resident_bytes_ >= limit.bytes / 20;
     const std::uint64_t threshold = threshold_of(limit);
     if (!is_ours || threshold == UINT64_MAX || warned_.contains(limit.kind)) continue;
     distance = std::min(distance, excess(threshold, limit.used_bytes));
     if (limit.used_bytes >= threshold && !crossings.passed) {
       crossings.passed = limit;
       warned_.insert(limit.kind);
-    } else if (ends_in_a_kill(limit) &&
-               limit.share() >= std::max(kHighShare, share_at_nearing_ + kStep)) {
+    } else if (limit.ends_in_a_kill() &&
+               limit.share() >= std::max(least_nearing, share_at_nearing_ + kStep)) {
       crossings.nearing = limit;
       share_at_nearing_ = limit.share();
     }
   }
   if (tightest_ && (!fullest_ || tightest_->share() > fullest_->share())) fullest_ = tightest_;
-  schedule(distance, resident_bytes, processor_time() - began + processes.size() * 10us);
+  schedule(distance, processor_time() - began);
   return crossings;
 }
 
-void PressureMonitor::sample_processes(Processes processes) {
+void PressureMonitor::note_headroom(std::uint64_t bytes) {
+  const Clock::time_point now = Clock::now();
+  const double seconds = std::chrono::duration<double>(now - headroom_at_).count();
+  const double taken =
+      headroom_ == UINT64_MAX ? 0 : static_cast<double>(headroom_) - static_cast<double>(bytes);
+  // An average over the last tenth of a second or so, since the job may not have run between two
+  // samples.
+  constexpr double kSeconds = 0.1;
+  bytes_per_second_ = (bytes_per_second_ * kSeconds + taken) / (kSeconds + seconds);
+  headroom_ = bytes;
+  headroom_at_ = now;
+}
+
+std::uint64_t PressureMonitor::read_headroom() { return headroom_under(oom_counters_.sample()); }
+
+bool PressureMonitor::kill_comes_within(Clock::duration time) const {
+  return bytes_per_second_ * std::chrono::duration<double>(time).count() >
+         static_cast<double>(headroom_);
+}
+
+void PressureMonitor::sample_processes(Processes processes, bool may_measure) {
   // Copy-on-write raises no RSS, so a jump in the use of a limit also calls for measuring.
   const double share = tightest_ ? tightest_->share() : 0;
   const bool use_jumped = share > kHighShare && share > share_when_measured_ + kStep / 2;
@@ -113,7 +144,8 @@ void PressureMonitor::sample_processes(Processes processes) {
     // Measuring gets 2% of the run's time, or 10% when a kill is near.
     const auto elapsed = Clock::now() - started_;
     const auto allowed = share > kHighShare ? 50ms + elapsed / 10 : 15ms + elapsed / 50;
-    if (spent_measuring_ > allowed || !deserves_measuring(*process, use_jumped)) continue;
+    if (!may_measure || spent_measuring_ > allowed || !deserves_measuring(*process, use_jumped))
+      continue;
     const Clock::duration began = processor_time();
     measure(*process, processes.size() > 1);
     spent_measuring_ += processor_time() - began;
@@ -127,7 +159,8 @@ bool PressureMonitor::deserves_measuring(const WatchedProcess& process, bool use
   const auto age = now - process.started;
   const bool is_due =
       age > 50ms && now - process.measured_at > std::clamp<Clock::duration>(age / 8, 50ms, 30s);
-  return grew || use_jumped || is_due;
+  const bool handed_back = process.ledger->header().handed_back.get() != 0;
+  return grew || use_jumped || is_due || handed_back != process.handed_back_when_measured;
 }
 
 void PressureMonitor::measure(WatchedProcess& process, bool shares_pages) {
@@ -144,21 +177,23 @@ void PressureMonitor::measure(WatchedProcess& process, bool shares_pages) {
   process.growth.observe(snapshot);
   if (uses_cuda(snapshot.memory)) process.devices = read_devices(view);
 
+  const std::int64_t charged = process.charged_bytes();
+  const bool handed_back = view.header().handed_back.get() != 0;
   Residency residency = measure_residency(process.pid, view, snapshot, shares_pages);
   if (residency.parts.rss_bytes == 0 || process.ledger->header().next_program[0] != '\0') return;
   process.residency = std::move(residency);
+  process.charged_when_measured = charged;
+  process.handed_back_when_measured = handed_back;
   const ResidentParts& parts = process.residency.parts;
   process.footprint.rss_bytes = parts.rss_bytes;
   if (!process.highest_resident || parts.rss_bytes >= process.highest_resident->rss_bytes)
     process.highest_resident = parts;
 }
 
-std::vector<Limit> PressureMonitor::limits(Processes processes, std::uint64_t resident_bytes) {
-  std::vector<Limit> all = oom_counters_.sample();
+void PressureMonitor::add_limits(Processes processes, std::vector<Limit>& all) const {
   for (const WatchedProcess* process : processes) add_own_limits(*process, all);
   if (options_.warn_at_bytes != 0)
-    all.push_back({Limit::kWarnAt, "MEMWATCH_WARN_AT", options_.warn_at_bytes, resident_bytes});
-  return all;
+    all.push_back({Limit::kWarnAt, "MEMWATCH_WARN_AT", options_.warn_at_bytes, resident_bytes_});
 }
 
 std::uint64_t PressureMonitor::threshold_of(const Limit& limit) const {
@@ -169,8 +204,8 @@ std::uint64_t PressureMonitor::threshold_of(const Limit& limit) const {
   return by_size ? options_.warn_at_bytes : UINT64_MAX;
 }
 
-void PressureMonitor::record_point(Processes processes, std::uint64_t resident_bytes) {
-  TimelinePoint point{seconds(), {}, resident_bytes};
+void PressureMonitor::record_point(Processes processes) {
+  TimelinePoint point{seconds(), {}, resident_bytes_};
   for (const WatchedProcess* process : processes) {
     if (!process->unwatched_program().empty()) continue;
     for (std::size_t index = 0; index < kSpaceCount; ++index) {
@@ -182,16 +217,15 @@ void PressureMonitor::record_point(Processes processes, std::uint64_t resident_b
   timeline_.add(point);
 }
 
-void PressureMonitor::schedule(std::uint64_t distance, std::uint64_t resident_bytes,
-                               Clock::duration took) {
+void PressureMonitor::schedule(std::uint64_t distance, Clock::duration took) {
   const Clock::time_point now = Clock::now();
-  if (resident_bytes > highest_resident_ + highest_resident_ / 100) {
-    highest_resident_ = resident_bytes;
+  if (resident_bytes_ > highest_resident_ + highest_resident_ / 100) {
+    highest_resident_ = resident_bytes_;
     last_rise_ = now;
   }
   // A job that sits just under its limit for days is not sampled 500 times a second.
-  const Clock::duration shortest =
-      std::max<Clock::duration>(now - last_rise_ < 2s ? 2ms : 20ms, 10 * took);
+  const Clock::duration shortest = std::max<Clock::duration>(
+      now - last_rise_ < 2s ? 2ms : 20ms, (kill_comes_within(1s) ? 2 : 10) * took);
   const Clock::duration by_headroom =
       1ms * std::min<std::uint64_t>(distance / kBytesPerMillisecond, 250);
   const Clock::duration by_age = std::max<Clock::duration>((now - started_) / 8, 10ms);

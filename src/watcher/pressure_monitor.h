@@ -41,19 +41,25 @@ class PressureMonitor {
   }
   [[nodiscard]] const std::optional<report::Limit>& tightest() const { return tightest_; }
   [[nodiscard]] const std::optional<report::Limit>& fullest() const { return fullest_; }
+  // What was left before a kill at the latest sample, and what is left now.
   [[nodiscard]] std::uint64_t headroom() const { return headroom_; }
+  std::uint64_t read_headroom();
+  // Until the kill, at the rate of the latest samples.
+  [[nodiscard]] bool kill_comes_within(Clock::duration time) const;
+  [[nodiscard]] std::uint64_t resident_bytes() const { return resident_bytes_; }
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
   // The present use of /dev/shm, unless it was full a moment ago: a victim's files may go with it.
   [[nodiscard]] report::SharedMemoryUse shared_memory() const;
 
  private:
-  void sample_processes(Processes processes);
+  void sample_processes(Processes processes, bool may_measure);
+  void note_headroom(std::uint64_t bytes);
   [[nodiscard]] bool deserves_measuring(const report::WatchedProcess& process,
                                         bool use_jumped) const;
-  std::vector<report::Limit> limits(Processes processes, std::uint64_t resident_bytes);
+  void add_limits(Processes processes, std::vector<report::Limit>& all) const;
   [[nodiscard]] std::uint64_t threshold_of(const report::Limit& limit) const;
-  void record_point(Processes processes, std::uint64_t resident_bytes);
-  void schedule(std::uint64_t distance, std::uint64_t resident_bytes, Clock::duration took);
+  void record_point(Processes processes);
+  void schedule(std::uint64_t distance, Clock::duration took);
 
   const Options& options_;
   report::OomCounters oom_counters_;
@@ -65,6 +71,9 @@ class PressureMonitor {
   std::optional<report::Limit> tightest_;  // At the latest sample.
   std::optional<report::Limit> fullest_;   // At any sample.
   std::uint64_t headroom_ = UINT64_MAX;
+  Clock::time_point headroom_at_;
+  double bytes_per_second_ = 0;  // By which it shrinks.
+  std::uint64_t resident_bytes_ = 0;
   std::uint64_t highest_resident_ = 0;
   double share_when_measured_ = 0;
   double share_at_nearing_ = 0;

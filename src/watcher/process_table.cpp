@@ -13,7 +13,7 @@ using report::WatchedProcess;
 constexpr std::size_t kHeaviestKept = 16;
 constexpr std::size_t kFailedKept = 16;
 // Kept ledgers count against the job's memory limit.
-constexpr std::size_t kMostKeptPages = 32 * kMiB / ledger::kPageSize;
+constexpr std::uint64_t kMostKeptBytes = 32 * kMiB;
 constexpr std::size_t kKeptOfEachRank = 3;
 constexpr std::size_t kMostRanks = 4096;
 constexpr std::size_t kMostNames = 100;
@@ -82,15 +82,16 @@ std::vector<Change> ProcessTable::exits_in_ledgers() const {
 void ProcessTable::finish(WatchedProcess& process, End end) {
   const Place place = running_.extract(process.ledger.get()).mapped();
   process.end = end;
-  if (process.pid == root_pid_ && root_end_.kind == End::kRunning && end.kind != End::kExec) {
-    root_end_ = end;
+  if (process.pid == root_pid_ && root_ == nullptr && end.kind != End::kExec) {
+    root_ = &process;
   } else if (place != entries_.begin() || is_fork_before_exec(process)) {
     // The root's first program stays too, so that a report always starts with the root.
     just_ended_.push_back(place);
   }
 }
 
-void ProcessTable::classify_ended_processes() {
+void ProcessTable::classify_ended_processes(std::uint64_t most_bytes) {
+  most_kept_pages_ = std::min(most_bytes, kMostKeptBytes) / ledger::kPageSize;
   for (const Place place : std::exchange(just_ended_, {})) classify_ended(place);
 }
 
@@ -139,7 +140,7 @@ void ProcessTable::reduce_surplus() {
     return std::transform_reduce(light_.begin(), light_.end(), std::size_t{0}, std::plus(),
                                  [](Place place) { return place->process.ledger->page_count(); });
   };
-  while (light_.size() > kHeaviestKept || (light_.size() > 1 && kept_pages() > kMostKeptPages)) {
+  while (light_.size() > kHeaviestKept || (light_.size() > 1 && kept_pages() > most_kept_pages_)) {
     reduce_to_totals(light_.back());
     light_.pop_back();
   }

@@ -29,7 +29,8 @@ class ProcessTable {
   [[nodiscard]] report::WatchedProcess* find_running(const report::LedgerFile* ledger);
   // The process stays valid until classify_ended_processes.
   void finish(report::WatchedProcess& process, report::End end);
-  void classify_ended_processes();
+  // Keeps no more than `most_bytes` of the ledgers of those that neither failed nor are a rank's.
+  void classify_ended_processes(std::uint64_t most_bytes);
 
   // Whether a process with this id, as it sees it, is running or has just ended.
   [[nodiscard]] bool has_had(int pid) const;
@@ -48,7 +49,11 @@ class ProcessTable {
 
   [[nodiscard]] const RunRanks& ranks() const { return ranks_; }
   [[nodiscard]] int root_pid() const { return root_pid_; }
-  [[nodiscard]] report::End root_end() const { return root_end_; }
+  [[nodiscard]] report::End root_end() const {
+    return root_ == nullptr ? report::End() : root_->end;
+  }
+  // Its last program, once that has ended.
+  [[nodiscard]] report::WatchedProcess* ended_root() const { return root_; }
   [[nodiscard]] bool is_empty() const { return running_.empty(); }
 
  private:
@@ -68,7 +73,8 @@ class ProcessTable {
   void reduce_surplus();
 
   int root_pid_;
-  report::End root_end_;
+  std::size_t most_kept_pages_ = 0;
+  report::WatchedProcess* root_ = nullptr;
   RunRanks ranks_{read_rank(environ)};
   std::shared_ptr<report::LedgerFile> first_ledger_;
   std::list<Entry> entries_;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <thread>
 #include <utility>
 
 #include "compare/gate_checks.h"
@@ -45,7 +44,8 @@ bool may_deserve_summary(const RunState& run, const Options& options) {
 
 }  // namespace
 
-void Reporter::publish(const RunState& run, Occasion occasion) {
+bool Reporter::publish(const RunState& run, Occasion occasion,
+                       const std::function<bool()>& is_outdated) {
   stop_refresh();
   const Options& options = outputs_.options;
   const bool is_summary = occasion == Occasion::kSummary;
@@ -59,7 +59,7 @@ void Reporter::publish(const RunState& run, Occasion occasion) {
       (is_summary && options.summary == Summary::kRun && may_deserve_summary(run, options));
   if (!outputs_.files.are_due(stage) && !may_summarise && !gate_failed &&
       !(is_summary && any_failure))
-    return;
+    return true;
 
   const int result = symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
     const std::string overdue =
@@ -69,6 +69,7 @@ void Reporter::publish(const RunState& run, Occasion occasion) {
     return [=, this, summary = occasion == Occasion::kUpdate ? "" : summary_text(report, options),
             gate = gate_failed || (is_summary && wanted) ? report.gate : std::nullopt,
             documents = outputs_.files.render(report, stage)] {
+      if (is_outdated && is_outdated()) return 1;
       // The files first: whoever sees the summary may go on to read them.
       const bool written = outputs_.files.write(documents);
       outputs_.text.print(overdue + (wanted ? summary : ""));
@@ -78,10 +79,11 @@ void Reporter::publish(const RunState& run, Occasion occasion) {
       return 0;
     };
   });
-  if (result >= 0) return;
+  if (result >= 0) return result == 0;
   if (may_summarise)
     outputs_.text.print("memwatch: the watcher has no memory left to write the summary\n");
   if (gate_failed) print_gate(*run.facts.gate);
+  return true;
 }
 
 Report Reporter::whole_report(const RunState& run, Symbolizer& symbolizer) const {
@@ -127,32 +129,17 @@ bool Reporter::file_is_due() {
 
 bool Reporter::refresh_file(const RunState& run) {
   if (refresh_ != nullptr) return false;
-  start_refresh(run, nullptr);
+  start_refresh(run, Stage::kRoutine);
   return true;
 }
 
-void Reporter::start_refresh(const RunState& run, const PendingAlarm* warning) {
+void Reporter::refresh_before_kill(const RunState& run) { start_refresh(run, Stage::kUpdate); }
+
+void Reporter::start_refresh(const RunState& run, Stage stage) {
   stop_refresh();
-  // A warning may be the last output before a kill of the whole cgroup.
-  const Stage stage = warning == nullptr ? Stage::kRoutine : Stage::kUpdate;
-  const bool writes_files = outputs_.files.are_due(stage);
   refresh_started_ = steady_clock::now();
-  preparing_at_bytes_ =
-      warning == nullptr || !warning->alarm.limit ? 0 : warning->alarm.limit->used_bytes;
-  if (!writes_files && warning == nullptr) return;
-  refresh_ = std::make_unique<BackgroundJob>([&](int pipe) {
-    if (warning != nullptr) {
-      symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
-        Finding body = alarm_finding(resolve(*warning, symbolizer), outputs_.options);
-        body.headline.clear();
-        return [pipe, text = text_of(body)] {
-          write_all(pipe, text);
-          return 0;
-        };
-      });
-    }
-    close(pipe);
-    if (!writes_files) return;
+  if (!outputs_.files.are_due(stage)) return;
+  refresh_ = std::make_unique<BackgroundJob>([&](int /*pipe*/) {
     symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
       return [this, documents = outputs_.files.render(whole_report(run, symbolizer), stage)] {
         return outputs_.files.write(documents) ? 0 : 1;
@@ -169,13 +156,7 @@ void Reporter::stop_refresh() {
 
 void Reporter::collect_background_work() {
   answers_.remove_if([](BackgroundJob& answer) { return answer.is_done(); });
-  if (refresh_ == nullptr) return;
-  const bool done = refresh_->is_done();
-  if (const auto text = refresh_->text(); text && preparing_at_bytes_ != 0) {
-    prepared_warning_ = *text;
-    prepared_at_bytes_ = std::exchange(preparing_at_bytes_, 0);
-  }
-  if (!done) return;
+  if (refresh_ == nullptr || !refresh_->is_done()) return;
   refresh_took_ = steady_clock::now() - refresh_started_;
   refresh_.reset();
 }
@@ -187,30 +168,6 @@ void Reporter::print_alarm(const PendingAlarm& alarm) {
       return 0;
     };
   });
-}
-
-void Reporter::prepare_warning(const PendingAlarm& warning, const RunState& run) {
-  if (refresh_ == nullptr) start_refresh(run, &warning);
-}
-
-void Reporter::print_warning(const PendingAlarm& warning, const RunState& run,
-                             const std::function<bool()>& is_critical) {
-  collect_background_work();
-  start_refresh(run, &warning);
-  std::optional<std::string> body;
-  while (!(body = refresh_->text())) {
-    if (!prepared_warning_.empty() && is_critical()) break;
-    std::this_thread::sleep_for(1ms);
-  }
-  Finding head{alarm_finding(warning.alarm, outputs_.options).headline};
-  if (body.value_or("").empty() && !prepared_warning_.empty()) {
-    head.add("note", fmt::format("growing fast; the lines below are from when {} was in use",
-                                 size_text(prepared_at_bytes_)));
-    body = prepared_warning_;
-  }
-  outputs_.text.print(text_of(head) + body.value_or(""));
-  prepared_warning_.clear();
-  preparing_at_bytes_ = 0;
 }
 
 void Reporter::answer(const Query& query, const RunState& run, const PendingAlarm& status) {

@@ -25,7 +25,10 @@ class Reporter {
 
   // Each of these also writes the files.
   void print_requested_report(const RunState& run) { publish(run, Occasion::kRequest); }
-  void print_summary(const RunState& run) { publish(run, Occasion::kSummary); }
+  // False, with nothing printed or written, if `is_outdated` says so once the summary is ready.
+  bool print_summary(const RunState& run, const std::function<bool()>& is_outdated = {}) {
+    return publish(run, Occasion::kSummary, is_outdated);
+  }
   void write_file(const RunState& run) { publish(run, Occasion::kUpdate); }
 
   // For MEMWATCH_SUMMARY=each; `run` has one process.
@@ -41,12 +44,9 @@ class Reporter {
 
   void print_alarm(const PendingAlarm& alarm);
 
-  // A kill of the whole cgroup takes the watcher too, so a warning is a race. This names the
-  // holders ahead of time, in the background, and refreshes the file.
-  void prepare_warning(const PendingAlarm& warning, const RunState& run);
-  // Prints what was prepared, if `is_critical` says so before the present holders have been named.
-  void print_warning(const PendingAlarm& warning, const RunState& run,
-                     const std::function<bool()>& is_critical);
+  // As refresh_file, but at once, and also of files that must be rewritten in place: this may be
+  // the last output before a kill of the whole cgroup.
+  void refresh_before_kill(const RunState& run);
 
   void answer(const Query& query, const RunState& run, const PendingAlarm& status);
 
@@ -58,10 +58,11 @@ class Reporter {
  private:
   enum class Occasion : std::uint8_t { kUpdate, kRequest, kSummary };
 
-  void publish(const RunState& run, Occasion occasion);
+  bool publish(const RunState& run, Occasion occasion,
+               const std::function<bool()>& is_outdated = {});
   report::Report whole_report(const RunState& run, report::Symbolizer& symbolizer) const;
   void print_gate(const report::Gate& gate);
-  void start_refresh(const RunState& run, const PendingAlarm* warning);
+  void start_refresh(const RunState& run, OutputSet::Stage stage);
 
   Outputs& outputs_;
   const SymbolWorker& symbols_;
@@ -69,9 +70,6 @@ class Reporter {
   std::unique_ptr<BackgroundJob> refresh_;
   std::chrono::steady_clock::time_point refresh_started_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::duration refresh_took_{};
-  std::string prepared_warning_;
-  std::uint64_t prepared_at_bytes_ = 0;
-  std::uint64_t preparing_at_bytes_ = 0;  // 0 when the refresh under way brings no warning.
   std::list<BackgroundJob> answers_;
 };
 

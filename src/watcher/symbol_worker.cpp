@@ -1,6 +1,7 @@
 #include "watcher/symbol_worker.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -82,9 +83,9 @@ void end_after(unsigned seconds) {
   alarm(seconds);
 }
 
-[[noreturn]] void attempt_and_exit(const Prepare& prepare, Detail detail, std::uint64_t headroom) {
-  if (detail == Detail::kSourceLines && headroom < kGiB)
-    limit_growth(std::max(headroom / 2, 2 * kMiB));
+[[noreturn]] void attempt_and_exit(const Prepare& prepare, Detail detail, std::uint64_t headroom,
+                                   sys::Descriptor preparing) {
+  limit_growth(std::max(headroom / 2, kMiB));
   // What libdw prints as it gives up is not for the program's log.
   const int log = dup(STDERR_FILENO);
   point_at_nothing(STDERR_FILENO);
@@ -93,6 +94,7 @@ void end_after(unsigned seconds) {
     report::Symbolizer symbolizer(detail);
     const Delivery deliver = prepare(symbolizer);
     alarm(0);
+    preparing = sys::Descriptor();
     dup2(log, STDERR_FILENO);
     _exit(kFirstResult + deliver());
   } catch (const std::exception&) {
@@ -107,19 +109,48 @@ std::uint64_t take_helper_kills() {
   return sys::monotonic_time() - helper_kills().latest.load() < std::chrono::seconds(5) ? count : 0;
 }
 
+std::optional<int> SymbolWorker::attempt(const Prepare& prepare, Detail detail) const {
+  const std::uint64_t headroom = read_headroom_();
+  // The child closes the pipe once it has prepared, since a delivery must not be cut off.
+  std::array ends = {-1, -1};
+  static_cast<void>(pipe(ends.data()) == 0);
+  sys::Descriptor prepared(ends[0]);
+  sys::Descriptor preparing(ends[1]);
+  const pid_t child = fork_disposable();
+  if (child < 0) return std::nullopt;
+  if (child == 0) {
+    prepared = sys::Descriptor();
+    attempt_and_exit(prepare, detail, headroom, std::move(preparing));
+  }
+  preparing = sys::Descriptor();
+  const auto milliseconds =
+      static_cast<int>(std::clamp<std::uint64_t>(headroom / (16 * kMiB), 2, 250));
+  for (pollfd done{prepared.get(), POLLIN, 0}; prepared && poll(&done, 1, milliseconds) == 0;) {
+    if (read_headroom_() >= headroom / 4) continue;
+    // Stopped, it cannot begin its delivery between the last check and the kill.
+    kill(child, SIGSTOP);
+    siginfo_t stopped{};
+    waitid(P_PID, child, &stopped, WSTOPPED | WEXITED | WNOWAIT);
+    const bool is_delivering = poll(&done, 1, 0) != 0;
+    kill(child, is_delivering ? SIGCONT : SIGKILL);
+    if (is_delivering) break;
+    waitpid(child, nullptr, 0);
+    return 0;
+  }
+  return collect(child, 0).value_or(0);
+}
+
 int SymbolWorker::run(const Prepare& prepare) const {
   bool could_fork = true;
-  for (const Detail detail : {Detail::kSourceLines, Detail::kFunctions}) {
-    const pid_t child = fork_disposable();
-    if (child == 0) attempt_and_exit(prepare, detail, headroom_);
-    could_fork = child > 0;
-    const int status = could_fork ? collect(child, 0).value_or(0) : 0;
-    if (WIFEXITED(status) && WEXITSTATUS(status) >= kFirstResult)
-      return WEXITSTATUS(status) - kFirstResult;
+  for (const Detail detail : {Detail::kSourceLines, Detail::kFunctions, Detail::kAddresses}) {
+    const std::optional<int> status = attempt(prepare, detail);
+    could_fork = status.has_value();
+    if (status && WIFEXITED(*status) && WEXITSTATUS(*status) >= kFirstResult)
+      return WEXITSTATUS(*status) - kFirstResult;
   }
   // At the commit or process limit there is no child to be had, and symbol tables are safe enough.
   for (const Detail detail : {Detail::kFunctions, Detail::kAddresses}) {
-    if (detail == Detail::kFunctions && could_fork) continue;
+    if (could_fork) break;
     try {
       report::Symbolizer symbolizer(detail);
       return prepare(symbolizer)();

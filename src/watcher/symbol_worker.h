@@ -24,15 +24,20 @@ std::uint64_t take_helper_kills();
 
 class SymbolWorker {
  public:
-  // The memory that the job has left. Source lines may use half of it.
-  void set_headroom(std::uint64_t bytes) { headroom_ = bytes; }
+  // `read_headroom` gives the memory that the job has left. A child may use half of it, and is
+  // ended if the job's own growth takes half of the rest.
+  explicit SymbolWorker(std::function<std::uint64_t()> read_headroom)
+      : read_headroom_(std::move(read_headroom)) {}
 
   // Calls prepare, then its delivery, and returns the delivery's number; -1 if all attempts failed.
   // Only prepare is timed, and is tried again with less detail if it fails.
   int run(const Prepare& prepare) const;
 
  private:
-  std::uint64_t headroom_ = UINT64_MAX;
+  // The status of the child; none if it could not be started.
+  [[nodiscard]] std::optional<int> attempt(const Prepare& prepare, report::Detail detail) const;
+
+  std::function<std::uint64_t()> read_headroom_;
 };
 
 // Work in a child that the watcher does not wait for. Destroying it ends the child.

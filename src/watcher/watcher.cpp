@@ -1,5 +1,6 @@
 #include "watcher/watcher.h"
 
+#include <malloc.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -7,10 +8,13 @@
 #include <thread>
 #include <utility>
 
+#include "watcher/allowance.h"
+
 namespace memwatch::watcher {
 namespace {
 
 using namespace report;
+using namespace std::chrono_literals;
 using run::Notice;
 
 // The kernel forgets a status when the parent collects it, so a parent's notice of it is
@@ -27,10 +31,12 @@ Watcher::Watcher(run::SharedRun& run, int root_pid, std::shared_ptr<LedgerFile> 
       processes_(root_pid),
       outputs_(root_pid),
       gate_(run, outputs_, root_pid),
+      monitor_(outputs_.options),
+      symbols_([this] { return monitor_.read_headroom(); }),
       events_(outputs_, symbols_),
       reporter_(outputs_, symbols_, gate_),
-      monitor_(outputs_.options),
-      alarms_(outputs_.options, processes_, monitor_, reporter_) {
+      early_(outputs_, symbols_, monitor_),
+      alarms_(outputs_.options, processes_, monitor_, reporter_, early_) {
   utsname names{};
   uname(&names);
   facts_.host = names.nodename;
@@ -38,6 +44,7 @@ Watcher::Watcher(run::SharedRun& run, int root_pid, std::shared_ptr<LedgerFile> 
   facts_.started_at = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   // The paths are absolute by now, and the program may want to unmount its directory.
   static_cast<void>(chdir("/") == 0);
+  share_out_memory(monitor_.read_headroom());
   listener_.start_thread();
   gate_.prepare();
 }
@@ -49,7 +56,8 @@ void Watcher::run() {
     take_turn();
     if (is_over_) return;
     sys::wait_while_equal(run_.wake_count, wakes,
-                          std::max<Clock::duration>(monitor_.next_sample() - Clock::now(), {}));
+                          std::clamp<Clock::duration>(monitor_.next_sample() - Clock::now(), {},
+                                                      summary_due_by_ && !summarised_ ? 1ms : 1s));
   }
 }
 
@@ -80,8 +88,9 @@ void Watcher::take_turn() {
   if (processes_.is_empty()) wait_for_forks();
   // A child that is still loading would otherwise find no run, and start one of its own.
   is_over_ = processes_.is_empty() && !launches_.any_on_its_way();
-  processes_.classify_ended_processes();
+  processes_.classify_ended_processes(allowed_bytes_ / 4);
   publish();
+  root_waits_since_.reset();
 
   for (const Request& request : requests) {
     request.ledger->header().answered.store(request.ticket);
@@ -194,6 +203,7 @@ void Watcher::finish_exited(const std::vector<Request>& requests) {
   bool root_waits = false;
   for (const Request& request : requests) root_waits |= request.about_exit;
   if (!root_waits) return;
+  if (!has_ended(root_pid_) && processes_.ended_root() == nullptr) root_waits_since_ = Clock::now();
   for (const Change& exit : processes_.exits_in_ledgers()) finish(exit);
   resolve_ends({});
 }
@@ -220,7 +230,9 @@ void Watcher::finish(const Change& change) {
 
 void Watcher::sample() {
   const PressureMonitor::Crossings crossings = monitor_.sample(processes_.running());
-  symbols_.set_headroom(monitor_.headroom());
+  share_out_memory(monitor_.headroom());
+  reporter_.collect_background_work();
+  alarms_.warn(crossings, [&] { return state(); });
   launches_.sweep();
   std::vector<int> pids;
   for (const WatchedProcess* process : processes_.running()) pids.push_back(process->pid);
@@ -228,8 +240,16 @@ void Watcher::sample() {
     reporter_.stop_refresh();
     release_streams();
   }
-  reporter_.collect_background_work();
-  alarms_.warn(crossings, [&] { return state(); });
+}
+
+void Watcher::share_out_memory(std::uint64_t headroom) {
+  // Snapshots come and go, and malloc would keep their memory.
+  if (headroom < kGiB) malloc_trim(0);
+  const OwnMemory own = own_memory(processes_.kept());
+  allowed_bytes_ = allowed_bytes(own, headroom, monitor_.resident_bytes());
+  site_bytes_ = own.site_bytes;
+  grant(run_.allowance, allowed_bytes_, own);
+  alarms_.note_own_memory(own.total_bytes);
 }
 
 void Watcher::release_streams() {
@@ -237,15 +257,47 @@ void Watcher::release_streams() {
   if (!outputs_.text.has_log()) run_.watcher_state.store(run::WatcherState::kSilent);
 }
 
+// How the root really ended, if it called exit and was then killed before it could go.
+std::optional<End> Watcher::end_during_exit() const {
+  if (processes_.root_end().kind != End::kExit || !has_ended(root_pid_)) return std::nullopt;
+  const End end = ProcessHandle(root_pid_).end();
+  // A root that can wait does so for 20 s, so nothing but a signal ends it this soon.
+  const bool left_unanswered = root_waits_since_ && Clock::now() - *root_waits_since_ < 10s &&
+                               processes_.ended_root()->ledger->header().sandboxed == 0;
+  if (end.kind == End::kSignal || (end.kind == End::kUnknown && left_unanswered)) return end;
+  return std::nullopt;
+}
+
+void Watcher::summarise() {
+  if (!summary_due_by_) {
+    facts_.gate = gate_.decide(state());
+    summary_due_by_ = Clock::now() + 5s;
+  }
+  // With little room, the root is let go first, and the summary gets the memory that it held.
+  const bool is_cramped = monitor_.headroom() < 16 * kMiB + 2 * site_bytes_ &&
+                          monitor_.resident_bytes() > monitor_.headroom();
+  if (is_cramped && !has_ended(root_pid_) && Clock::now() < *summary_due_by_) {
+    is_over_ = false;
+    return;
+  }
+  if (end_during_exit() ||
+      !reporter_.print_summary(state(), [&] { return end_during_exit().has_value(); })) {
+    WatchedProcess& root = *processes_.ended_root();
+    root.end = alarms_.report_kill(&root, root.ledger->header().pid, root.name(),
+                                   end_during_exit().value_or(End{End::kUnknown}));
+    facts_.gate = gate_.decide(state());
+    reporter_.print_summary(state());
+  }
+  summarised_ = true;
+  // Before the root is let go, so that whatever runs next finds the streams and the file free.
+  if (is_over_) outputs_.files.close();
+  release_streams();
+}
+
 void Watcher::publish() {
   if (std::exchange(report_requested_, false)) reporter_.print_requested_report(state());
   if (!summarised_ && processes_.root_end().kind != End::kRunning) {
-    facts_.gate = gate_.decide(state());
-    reporter_.print_summary(state());
-    summarised_ = true;
-    // Before the root is let go, so that whatever runs next finds the streams and the file free.
-    if (is_over_) outputs_.files.close();
-    release_streams();
+    summarise();
   } else if (is_over_) {
     reporter_.write_file(state());
   } else if (!std::exchange(file_started_, true)) {
@@ -264,6 +316,8 @@ RunState Watcher::state() {
   if (!summarised_) facts_.duration = std::chrono::duration<double>(monitor_.seconds());
   for (const WatchedProcess* process : processes_.running())
     facts_.peak_rss_bytes = std::max(facts_.peak_rss_bytes, process->peak_rss_bytes);
+  if (facts_.sample_bytes == 0 && run_.allowance.any_handed_back.get() != 0)
+    facts_.sample_bytes = ledger::Allowance::kSampleBytes;
   facts_.command = processes_.command();
   facts_.rank = processes_.ranks().rank();
   facts_.rank_count = processes_.ranks().count();

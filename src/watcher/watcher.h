@@ -47,7 +47,10 @@ class Watcher {
   void finish_exited(const std::vector<Request>& requests);
   void finish(const Change& change);
   void sample();
+  void share_out_memory(std::uint64_t headroom);
   void release_streams();
+  void summarise();
+  [[nodiscard]] std::optional<report::End> end_during_exit() const;
   void publish();
 
   report::RunState state();
@@ -60,15 +63,21 @@ class Watcher {
   Launches launches_;
   Outputs outputs_;
   RunGate gate_;
+  PressureMonitor monitor_;
   SymbolWorker symbols_;
   EventPrinter events_;
   Reporter reporter_;
-  PressureMonitor monitor_;
+  EarlyWarning early_;
   Alarms alarms_;
 
   report::RunFacts facts_;
   // Ends whose status or peak RSS the kernel did not give, while the parent's wait may still.
   std::vector<Change> unresolved_ends_;
+  std::uint64_t allowed_bytes_ = UINT64_MAX;
+  std::uint64_t site_bytes_ = 0;
+  // When the root was found waiting in its exit; none once it has been let go.
+  std::optional<Clock::time_point> root_waits_since_;
+  std::optional<Clock::time_point> summary_due_by_;
   bool root_joined_ = false;
   bool file_started_ = false;      // An earlier run's files have been replaced.
   bool file_is_stale_ = false;     // Something has happened that the files should have at once.

@@ -34,6 +34,16 @@ void leak_at_pace(std::size_t mebibytes, unsigned microseconds_per_mebibyte) {
 SCENARIO(leak, std::size_t mebibytes) { leak_at_pace(mebibytes, 15'000); }
 SCENARIO(leak_fast, std::size_t mebibytes) { leak_at_pace(mebibytes, 0); }
 
+// Until it is killed.
+SCENARIO(idle_then_burst, std::size_t milliseconds) {
+  load_dataset(8 * kMiB);
+  usleep(milliseconds * 1000);
+  for (;;) {
+    auto* block = keep(static_cast<char*>(std::malloc(kMiB)));  // line: burst
+    for (std::size_t offset = 0; offset < kMiB; offset += 4096) keep(block)[offset] = 1;
+  }
+}
+
 SCENARIO(leak_beside_untouched, std::size_t mebibytes) {
   EXPECT(reserve_untouched(300 * kMiB) != nullptr);
   for (std::size_t done = 0; done < mebibytes; done += 2) {

@@ -21,6 +21,7 @@ foreach name, program : {
   'habits': {'rpath': '$ORIGIN'},
   'hazards': {},
   'hog': {},
+  'steady': {},
   'lifecycle': {},
   'long_tail': {},
   'mapper': {},

@@ -188,7 +188,7 @@ TEST_CASE("a full site table still has room for a failure") {
   while (add(Need::kOrdinary) != kNoSite && added < kSiteLimit) ++added;
   CHECK(added > SiteTable::kFreeSites);
   CHECK(added < kSiteLimit);
-  CHECK(!table->admits_on_sight());
+  CHECK(!table->admits_on_sight(ledger.context));
   CHECK(table->admission_interval() > first_interval);
   CHECK(add(Need::kUrgent) != kNoSite);
 }

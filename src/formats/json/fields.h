@@ -245,6 +245,7 @@ void fields(auto& io, Alarm& alarm) {
   io.optional("resident", alarm.resident);
   io("shares", alarm.shares);
   io("holders", alarm.holders);
+  io.optional("memwatch_bytes", alarm.memwatch_bytes);
 }
 
 void fields(auto& io, Culprit& culprit) {

@@ -13,6 +13,10 @@ std::string json_text(const Report& report);
 std::string json_text(const Diff& diff);
 std::string json_text(const Job& job);
 
+// For passing frames between the watcher's processes. Reading throws if the text is not whole.
+std::string json_text(const Stack& frames);
+Stack read_stack(std::string_view text);
+
 // Throws std::invalid_argument with what is wrong with the text, in words about "it".
 Report read_report(std::string_view text);
 

@@ -56,6 +56,13 @@ void migrate(std::optional<Limit>& limit) {
 
 }  // namespace
 
+Stack read_stack(std::string_view text) {
+  JsonReader::Store store;
+  Stack frames;
+  JsonReader(Json::parse(text), store).read(frames);
+  return frames;
+}
+
 Report read_report(std::string_view text) {
   constexpr std::array<std::string_view, 4> kSitePath = {"processes", "", "sites", ""};
   refuse_early(text);

@@ -63,7 +63,6 @@ class JsonReader {
     }
   }
 
- private:
   void read(std::string& value) const { value = text(); }
 
   void read(double& seconds) const {
@@ -143,6 +142,7 @@ class JsonReader {
     }
   }
 
+ private:
   [[nodiscard]] const std::string& text() const {
     require(json_.is_string());
     return json_.get_ref<const std::string&>();

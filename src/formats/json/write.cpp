@@ -77,6 +77,7 @@ void fields(JsonWriter& out, Job& job) {
 }
 
 std::string json_text(const Report& report) { return JsonWriter::text_of(report); }
+std::string json_text(const Stack& frames) { return JsonWriter::text_of(frames); }
 std::string json_text(const Diff& diff) { return JsonWriter::text_of(diff); }
 std::string json_text(const Job& job) { return JsonWriter::text_of(job); }
 

@@ -1,0 +1,23 @@
+// Keeps the table of small blocks within the run's allowance. When that is spent, the process turns
+// to sampling, and hands most of the table back to the kernel.
+#pragma once
+
+#include <cstddef>
+
+#include "record/process.h"
+
+namespace memwatch::record {
+
+void charge_table(std::size_t bytes);
+
+[[gnu::cold]] void hand_back_table(ThreadState& state);
+
+// The state must be in use by the caller.
+[[gnu::always_inline]] inline void keep_within_allowance(ThreadState& state) {
+  const ledger::Allowance* allowance = process.context.allowance;
+  if (allowance != nullptr && allowance->lacks_tables()) [[unlikely]] {
+    hand_back_table(state);
+  }
+}
+
+}  // namespace memwatch::record

@@ -73,9 +73,12 @@ using RunGauges = std::array<RunGauge, kSpaceCount>;
 struct alignas(arch::kCacheLine) Allowance {
   // Small blocks are sampled at this interval in a process that has handed their table back.
   static constexpr std::uint64_t kSampleBytes = 256 * kKiB;
+  // What any watched process costs: the library's data, page tables and the kernel's objects.
+  static constexpr std::int64_t kBytesPerProcess = 160 * kKiB;
 
   Relaxed<std::int64_t> table_bytes;
   Relaxed<std::int64_t> site_bytes;
+  Relaxed<std::uint32_t> sites_added_while_short;
   Relaxed<Flag> is_set;  // Until then there is no limit.
   Relaxed<Flag> any_handed_back;
 

@@ -51,9 +51,25 @@ void release_empty_pages(std::span<Slot> slots) {
 
 }  // namespace
 
+void charge_process() {
+  if (ledger::Allowance* allowance = process.context.allowance) {
+    allowance->table_bytes.add(-ledger::Allowance::kBytesPerProcess);
+    allowance->site_bytes.add(-ledger::Allowance::kBytesPerProcess / 2);
+  }
+}
+
 void charge_table(std::size_t bytes) {
   const auto whole = static_cast<std::int64_t>(bytes);
   charge(process.context.sample_bytes.get() == 0 ? whole : whole / kPagesPerSample);
+}
+
+bool take_if_spare(std::size_t bytes) {
+  ledger::Allowance* allowance = process.context.allowance;
+  if (allowance == nullptr || allowance->is_set.get() == 0) return true;
+  const auto cost = static_cast<std::int64_t>(bytes);
+  if (allowance->table_bytes.get() < 2 * cost) return false;
+  allowance->table_bytes.add(-cost);
+  return true;
 }
 
 void hand_back_table(ThreadState& state) {

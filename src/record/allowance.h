@@ -8,7 +8,11 @@
 
 namespace memwatch::record {
 
+void charge_process();
 void charge_table(std::size_t bytes);
+
+// For what only saves time. False when the allowance does not have that much.
+bool take_if_spare(std::size_t bytes);
 
 [[gnu::cold]] void hand_back_table(ThreadState& state);
 

@@ -195,6 +195,7 @@ bool start_process() {
   process.context.header = header;
   process.context.run_gauges = inherited.membership.run_gauges();
   process.context.allowance = inherited.membership.allowance();
+  charge_process();
   renew_epoch();
   return true;
 }

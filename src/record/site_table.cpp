@@ -54,7 +54,10 @@ SiteId SiteTable::add(LedgerContext& context, Appender& records, Key key, Stack 
   context.header->site_bytes.add(cost);
   if (context.allowance != nullptr) {
     context.allowance->site_bytes.add(-cost);
-    if (context.allowance->lacks_sites()) added_while_short_.add(1);
+    if (context.allowance->lacks_sites() && ordinal >= kUnrationedSites) {
+      doublings_while_short_.set(context.allowance->sites_added_while_short.add(1) /
+                                 kSitesPerDoublingWhileShort);
+    }
   }
   if (id >= kSiteLimit) return kNoSite;
   const auto listed = static_cast<SiteId>(sites_.insert(key.hash, id));
@@ -65,8 +68,7 @@ SiteId SiteTable::add(LedgerContext& context, Appender& records, Key key, Stack 
 
 std::uint64_t SiteTable::admission_interval() const {
   const SiteId admitted = std::max(added_.get(), kFreeSites) - kFreeSites;
-  const SiteId doublings =
-      admitted / kSitesPerDoubling + added_while_short_.get() / kSitesPerDoublingWhileShort;
+  const SiteId doublings = admitted / kSitesPerDoubling + doublings_while_short_.get();
   return kFirstInterval << std::min<SiteId>(doublings, 32);
 }
 

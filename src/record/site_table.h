@@ -38,6 +38,8 @@ class SiteTable {
     return added_.get() < kFreeSites && !is_rationed(context);
   }
 
+  [[nodiscard]] bool admits_all_large_blocks() const { return doublings_while_short_.get() == 0; }
+
   // The mean distance, in long-tail bytes, between admissions. It doubles as the table fills, so
   // there is always room for a stack that takes a noticeable share of the bytes.
   [[nodiscard]] std::uint64_t admission_interval() const;
@@ -50,7 +52,7 @@ class SiteTable {
 
   WordMap sites_;
   ledger::Relaxed<ledger::SiteId> added_;
-  ledger::Relaxed<ledger::SiteId> added_while_short_;
+  ledger::Relaxed<ledger::SiteId> doublings_while_short_;  // As of this process's latest site.
 };
 
 // Picks long-tail allocations by bytes, so that a stack's chance follows its weight. One per
@@ -60,7 +62,7 @@ class TailSampler {
   bool picks(std::uint64_t bytes, const SiteTable& sites) {
     if (bytes < countdown_) {
       countdown_ -= bytes;
-      return is_large(bytes);
+      return is_large(bytes) && sites.admits_all_large_blocks();
     }
     restart(sites.admission_interval());
     return true;

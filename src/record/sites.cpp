@@ -4,6 +4,7 @@
 
 #include "base/file_version.h"
 #include "ledger/python_record.h"
+#include "record/allowance.h"
 #include "record/process.h"
 
 namespace memwatch::record {
@@ -15,6 +16,8 @@ using python::PythonStack;
 
 // Most threads and short processes walk fewer times than this, and are spared the memo's memory.
 constexpr std::uint32_t kWalksBeforeMemo = 256;
+constexpr std::size_t kMemoBytes =
+    sizeof(unwind::StackMemo) + sizeof(unwind::StackWalker::WalkCaches);
 
 // Two threads may both write one module's record; readers take either.
 bool write_module(ThreadState& state, ModuleId id, Need need) {
@@ -118,7 +121,7 @@ class CurrentStack {
     native_hash_ = hash_of(walk_.stack);
     if (state.memo != nullptr) {
       known_ = state.memo->remember(hook_frame, hint_of(python), walk_.reads, native_hash_);
-    } else if (++state.walks % kWalksBeforeMemo == 0) {
+    } else if (++state.walks % kWalksBeforeMemo == 0 && take_if_spare(kMemoBytes)) {
       state.memo = process.arena->make<unwind::StackMemo>();
       if (state.python == nullptr) state.native_memo = state.memo;
       if (state.memo != nullptr)

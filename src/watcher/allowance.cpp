@@ -9,9 +9,7 @@ namespace {
 
 using namespace report;
 
-// What cannot be measured from here: the library's data, page tables and the kernel's objects, and
-// likewise for the watcher and `memwatch run`.
-constexpr std::uint64_t kBytesPerProcess = 96 * kKiB;
+// What the watcher and `memwatch run` cost beyond the watcher's own heap.
 constexpr std::uint64_t kBytesPerRun = kMiB;
 // Keeps sums in range, whatever a damaged ledger says.
 constexpr std::int64_t kMostBytes = std::int64_t{1} << 46;
@@ -24,6 +22,7 @@ std::uint64_t in_range(std::int64_t bytes) {
 
 OwnMemory own_memory(std::span<const WatchedProcess* const> processes) {
   OwnMemory own{read_footprint(getpid()).anonymous_bytes + kBytesPerRun};
+  own.fixed_bytes = own.total_bytes;
   for (const WatchedProcess* process : processes) {
     const std::uint64_t ledger_bytes = process->ledger->page_count() * ledger::kPageSize;
     own.site_bytes +=
@@ -34,8 +33,9 @@ OwnMemory own_memory(std::span<const WatchedProcess* const> processes) {
     const std::uint64_t estimate =
         excess(process->residency.parts.memwatch_bytes + in_range(process->charged_bytes()),
                in_range(process->charged_when_measured));
-    const std::uint64_t bytes =
-        has_tables ? std::max(estimate, ledger_bytes) + kBytesPerProcess : ledger_bytes;
+    const std::uint64_t fixed = has_tables ? ledger::Allowance::kBytesPerProcess : 0;
+    const std::uint64_t bytes = std::max(has_tables ? estimate : 0, ledger_bytes) + fixed;
+    own.fixed_bytes += fixed;
     own.total_bytes += bytes;
     own.heaviest_bytes = std::max(own.heaviest_bytes, bytes);
   }
@@ -54,7 +54,8 @@ std::uint64_t allowed_bytes(const OwnMemory& own, std::uint64_t room,
 void grant(ledger::Allowance& allowance, std::uint64_t allowed, const OwnMemory& own) {
   const auto bytes = static_cast<std::int64_t>(std::min<std::uint64_t>(allowed, kMostBytes));
   allowance.table_bytes.set(bytes - static_cast<std::int64_t>(own.total_bytes));
-  allowance.site_bytes.set(bytes / 2 - static_cast<std::int64_t>(own.site_bytes));
+  allowance.site_bytes.set((bytes - static_cast<std::int64_t>(own.fixed_bytes)) / 2 -
+                           static_cast<std::int64_t>(own.site_bytes));
   allowance.is_set.set(1);
 }
 

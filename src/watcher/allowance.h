@@ -10,7 +10,8 @@ namespace memwatch::watcher {
 
 struct OwnMemory {
   std::uint64_t total_bytes = 0;     // The watcher's, and the tables and ledgers of every process.
-  std::uint64_t site_bytes = 0;      // The part that cannot be handed back.
+  std::uint64_t fixed_bytes = 0;     // The part that comes with running at all.
+  std::uint64_t site_bytes = 0;      // The part for sites, which cannot be handed back.
   std::uint64_t heaviest_bytes = 0;  // The part in the one process that has most.
 };
 

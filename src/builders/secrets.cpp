@@ -1,164 +1,233 @@
 #include "builders/secrets.h"
 
 #include <algorithm>
-#include <cctype>
+#include <optional>
 #include <string_view>
+#include <utility>
 
-#include "base/units.h"
+#include "builders/masked_value.h"
+#include "builders/word_shapes.h"
 
 namespace memwatch::report {
 namespace {
 
-using Names = std::initializer_list<std::string_view>;
-
-constexpr std::string_view kMask = "***";
+constexpr auto kNowhere = std::string_view::npos;
 constexpr std::string_view kSpaces = " \t\r\n";
+constexpr int kDeepestScript = 4;
 
-bool is_in_name(char character) {
-  return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '-' ||
-         character == '_';
+bool is_one_of(char character, std::string_view set) { return set.find(character) != kNowhere; }
+bool has_space(std::string_view text) { return text.find_first_of(kSpaces) != kNowhere; }
+
+// The text starts with a quote. The result is its size if that is never closed.
+std::size_t closing_quote(std::string_view text, bool has_escapes) {
+  std::size_t place = 1;
+  while (place < text.size() && text[place] != text[0])
+    place += has_escapes && text[place] == '\\' ? 2 : 1;
+  return std::min(place, text.size());
 }
 
-// By the name's ending, so that --max-tokens and --tokenizer stay readable.
-bool names_a_secret(std::string_view name) {
-  std::string letters;
-  for (const char character : name) {
-    if (character != '-' && character != '_') letters += lower_case(character);
-  }
-  const Names endings = {"password",    "passwd",        "passphrase", "token",
-                         "secret",      "apikey",        "accesskey",  "secretkey",
-                         "privatekey",  "accountkey",    "authkey",    "credential",
-                         "credentials", "authorization", "cookie",     "signature"};
-  return std::ranges::any_of(endings, [&](auto ending) { return letters.ends_with(ending); }) ||
-         std::ranges::count(Names{"pass", "auth", "sig"}, letters) != 0;
-}
-
-// Hugging Face, GitHub, GitLab, OpenAI, Slack and AWS start their keys so.
-bool is_a_key(std::string_view word) {
-  constexpr std::size_t kShortestKey = 20;
-  const Names starts = {"hf_",    "ghp_", "gho_",  "ghs_", "github_pat_",
-                        "glpat-", "sk-",  "xoxb-", "AKIA"};
-  return word.size() >= kShortestKey &&
-         word.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") != std::string_view::npos &&
-         std::ranges::any_of(starts, [&](auto start) { return word.starts_with(start); });
-}
-
-// One argument. A secret in it runs to its end, unless it is a script, as after sh -c.
-class Argument {
- public:
-  Argument(std::string& text, bool is_script) : text_(text), is_script_(is_script) {}
-
-  // Returns whether the next argument is a secret.
-  bool mask() {
-    mask_url_credentials();
-    for (std::size_t start = 0; start < text_.size(); ++start) {
-      if (!is_in_name(text_[start])) continue;
-      const std::size_t end =
-          std::find_if_not(text_.begin() + start, text_.end(), is_in_name) - text_.begin();
-      const std::string name = text_.substr(start, end - start);
-      const bool is_flag =
-          name == "Bearer" || (names_a_secret(name) && word_at(start).starts_with('-'));
-      if (is_flag && end == text_.size()) return true;
-      if (is_a_key(name)) {
-        hide(start, end);
-        continue;
-      }
-      if (is_flag || names_a_secret(name)) mask_value(start, end, is_flag);
-      start = end;
+// A program in Python or the like keeps its names and signs. Its strings are data.
+std::string masked_code(std::string_view code) {
+  std::string shown;
+  Trust trust = Trust::kDoubtful;
+  while (!code.empty()) {
+    std::size_t size = 1;
+    if (is_one_of(code[0], "\"'`")) {
+      const std::size_t end = closing_quote(code, true);
+      const std::string_view text = code.substr(1, end - 1);
+      shown += code[0] + masked_value(text, trust) + std::string(code.substr(end, 1));
+      if (trust_after(text) == Trust::kNone) trust = Trust::kNone;
+      size = std::min(end + 1, code.size());
+    } else if (is_alphanumeric(code[0])) {
+      size = std::ranges::find_if_not(code, is_alphanumeric) - code.begin();
+      const std::string_view name = code.substr(0, size);
+      const bool is_data = trust == Trust::kNone && !std::ranges::all_of(name, is_letter);
+      shown += is_data || !is_plain(name) ? kMask : name;
+      if (trust_after(name) == Trust::kNone) trust = Trust::kNone;
+    } else {
+      if (is_one_of(code[0], ";\n")) trust = Trust::kDoubtful;
+      shown += code[0];
     }
-    return false;
+    code.remove_prefix(size);
+  }
+  return shown;
+}
+
+struct ShellWord {
+  std::string_view written;
+  std::string unquoted;
+};
+
+ShellWord first_shell_word(std::string_view script) {
+  ShellWord word;
+  std::string_view rest = script;
+  while (!rest.empty() && !is_one_of(rest[0], " \t\r\n;&|()<>`")) {
+    std::size_t size = 1;
+    if (is_one_of(rest[0], "\"'")) {
+      size = closing_quote(rest, rest[0] == '"') + 1;
+      word.unquoted += rest.substr(1, size - 2);
+    } else if (rest[0] == '\\') {
+      size = 2;
+      if (!rest.starts_with("\\\n")) word.unquoted += rest.substr(1, 1);
+    } else {
+      word.unquoted += rest[0];
+    }
+    rest.remove_prefix(std::min(size, rest.size()));
+  }
+  word.written = script.substr(0, script.size() - rest.size());
+  return word;
+}
+
+// Takes the words of one command in order, since each sets the trust in the next.
+class Command {
+ public:
+  explicit Command(int depth) : depth_(depth) {}
+
+  std::string mask(std::string_view word, bool is_quoted = false) {
+    // As in "password = x".
+    if (word.empty() || word == "=") return std::string(word);
+    const std::optional<Trust> given = std::exchange(next_, std::nullopt);
+    const bool may_be_script = std::exchange(script_follows_, false);
+    // A secret may start with a dash.
+    const bool is_guarded = given && *given < Trust::kUnknown;
+    const bool is_flag = word.starts_with('-') && !is_number(word, word.size()) &&
+                         (!is_guarded || is_surely_flag(word, *given));
+    if (is_flag) return mask_flag(word);
+    // What follows a script's file is the script's own.
+    if (program_ == Program::kInterpreter && !may_be_script && !extension_of(word).empty()) {
+      program_ = Program::kOther;
+      awaits_program_ = false;
+    }
+    if (is_guarded) {
+      if (takes_list_) next_ = given;
+      return masked_value(word, *given);
+    }
+    if (may_be_script && program_ == Program::kInterpreter && !is_plain(word))
+      return masked_code(word);
+    const bool is_assignment = !assigned_name(word).empty();
+    if (has_space(word) && (may_be_script || (!is_assignment && given != Trust::kUnknown)))
+      return mask_script(word);
+    if (is_assignment) return masked_value(word, Trust::kUnknown);
+    return mask_bare(word, given, is_quoted);
   }
 
  private:
-  [[nodiscard]] char at(std::size_t place) const {
-    return place < text_.size() ? text_[place] : '\0';
-  }
-  [[nodiscard]] bool is_quote(std::size_t place) const {
-    return at(place) == '"' || at(place) == '\'';
-  }
-
-  [[nodiscard]] std::size_t next_of(std::string_view characters, std::size_t from) const {
-    return std::min(text_.find_first_of(characters, from), text_.size());
+  static bool is_surely_flag(std::string_view word, Trust given) {
+    const std::string_view name = word.substr(0, word.find('='));
+    return (name.starts_with("--") || name.size() <= 2 || given != Trust::kNone) &&
+           is_plain(name) && std::ranges::none_of(name, is_digit);
   }
 
-  [[nodiscard]] std::string_view word_at(std::size_t place) const {
-    return std::string_view(text_).substr(text_.find_last_of(" \t\r\n\"'=", place) + 1);
+  std::string mask_bare(std::string_view word, std::optional<Trust> given, bool is_quoted) {
+    Trust trust = given.value_or(is_quoted && !awaits_program_ ? Trust::kUnknown : Trust::kOperand);
+    const Program kind = kind_of_program(word);
+    if (kind != Program::kOther || (program_ == Program::kTool && !given)) trust = Trust::kHarmless;
+    if (awaits_program_ && !is_number(word, word.size())) {
+      program_ = kind;
+      // An interpreter may go on with -m pytest.
+      awaits_program_ = kind == Program::kWrapper || kind == Program::kInterpreter;
+    } else if (kind == Program::kInterpreter) {
+      program_ = kind;
+    } else if (word.find_first_of("/.") == kNowhere && trust_after(word) == Trust::kNone) {
+      // As in "configure set secret_key x".
+      next_ = Trust::kDoubtful;
+      takes_list_ = false;
+    }
+    return masked_value(word, trust);
   }
 
-  // Quotes and backslashes keep a space inside it.
-  [[nodiscard]] std::size_t end_of_shell_word(std::size_t place) const {
-    for (; place < text_.size() && kSpaces.find(text_[place]) == std::string_view::npos; ++place) {
-      if (is_quote(place)) {
-        place = closing_quote(place);
-      } else if (text_[place] == '\\') {
-        ++place;
+  std::string mask_flag(std::string_view word) {
+    takes_list_ = false;
+    if (word == "--" && program_ == Program::kTool) program_ = Program::kOther;
+    const std::size_t dashes = word.starts_with("--") ? 2 : 1;
+    const std::string_view body = word.substr(dashes);
+    const std::string_view name = body.substr(0, body.find('='));
+    if (name.empty() && body.empty()) return std::string(word);
+
+    Trust trust = trust_after(name);
+    const bool is_of_tool = dashes == 1 && (program_ == Program::kTool || name.starts_with("XX:"));
+    // A macro is named by the user, and not by the tool.
+    const bool is_macro = name.size() > 1 && name.starts_with('D');
+    if (is_macro) trust = std::min(trust, trust_after(name.substr(1)));
+    if (is_of_tool && !is_macro && trust != Trust::kNone) trust = Trust::kHarmless;
+    if (name.size() == body.size()) {
+      next_ = trust;
+      takes_list_ =
+          dashes == 2 && trust == Trust::kNone && name.ends_with('s') && !name.ends_with("ss");
+      script_follows_ = name == "e" || name == "eval" || name == "command" ||
+                        (dashes == 1 && name.size() <= 3 && name.ends_with('c') && !is_of_tool);
+    }
+    const std::string start(word.substr(0, dashes));
+    if (dashes == 1 && name.size() > 1 && !is_short_name(name, is_of_tool))
+      return start + name[0] + masked_value(body.substr(1), trust_in_attached(name, is_of_tool));
+    const bool is_in_small_letters =
+        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz-_") == kNowhere;
+    if (dashes == 2 && !is_in_small_letters && !is_plain(name)) return start + std::string(kMask);
+    if (name.size() == body.size()) return std::string(word);
+    return start + std::string(name) + '=' + masked_value(body.substr(name.size() + 1), trust);
+  }
+
+  static Trust trust_in_attached(std::string_view name, bool is_of_tool) {
+    if (is_of_tool) return Trust::kUnknown;
+    const bool may_be_login = trust_after(name.substr(0, 1)) == Trust::kDoubtful;
+    return may_be_login ? Trust::kNone : Trust::kDoubtful;
+  }
+
+  // Whether all that follows one dash is flags, as in -avz, -Xmx4g or -Wl,-z,now, and not a letter
+  // with its value attached, as in -pSECRET.
+  static bool is_short_name(std::string_view name, bool is_of_tool) {
+    if (is_of_tool) {
+      std::string fields(name);
+      std::ranges::replace_if(fields, [](char each) { return is_one_of(each, ",:"); }, '/');
+      return masked_value(fields, Trust::kHarmless) == fields;
+    }
+    constexpr std::size_t kLongestCluster = 4;
+    if (trust_after(name.substr(0, 1)) == Trust::kDoubtful) {
+      return name == "port" || name == "path" ||
+             (name.size() <= kLongestCluster && !is_one_of(name[0], "pP"));
+    }
+    const std::size_t letters = std::ranges::find_if(name, is_digit) - name.begin();
+    return is_plain(name) &&
+           (letters == name.size() || name.starts_with('D') ||
+            (letters < kLongestCluster && is_number(name.substr(letters), kLongestCluster + 1)));
+  }
+
+  [[nodiscard]] std::string mask_script(std::string_view script) const {
+    if (depth_ == kDeepestScript) return std::string(kMask);
+    std::string shown;
+    Command command(depth_ + 1);
+    while (!script.empty()) {
+      // A here-document is data, and only a shell can tell where it ends.
+      if (script.starts_with("<<")) return shown.append("<<").append(kMask);
+      const auto [written, unquoted] = first_shell_word(script);
+      if (written.empty()) {
+        if (is_one_of(script[0], ";&|\n")) command = Command(depth_ + 1);
+        shown += script[0];
+      } else if (std::string word = command.mask(unquoted, written != unquoted); word == unquoted) {
+        shown += written;
+      } else {
+        shown += has_space(word) ? '\'' + word + '\'' : word;
       }
+      script.remove_prefix(std::max<std::size_t>(written.size(), 1));
     }
-    return std::min(place, text_.size());
+    return shown;
   }
 
-  [[nodiscard]] std::size_t closing_quote(std::size_t opening) const {
-    std::size_t place = opening + 1;
-    while (place < text_.size() && text_[place] != text_[opening])
-      place += text_[place] == '\\' ? 2 : 1;
-    return std::min(place, text_.size());
-  }
-
-  void hide(std::size_t start, std::size_t end) {
-    if (start < end) text_.replace(start, end - start, kMask);
-  }
-
-  // What follows NAME=, NAME: or "NAME":, or a flag and a space.
-  void mask_value(std::size_t name, std::size_t place, bool is_flag) {
-    const auto skip = [&](std::string_view characters) {
-      place = std::min(text_.find_first_not_of(characters, place), text_.size());
-    };
-    const std::size_t name_end = place;
-    skip(is_flag ? kSpaces : "\\\"' ");
-    const char sign = at(place);
-    // Two colons are in the name of a test or a function.
-    const bool is_assigned = sign == '=' || (sign == ':' && at(place + 1) != ':');
-    if (!is_assigned && (!is_flag || place == name_end)) return;
-    if (is_assigned) ++place;
-    if (sign == ':' || place > name_end + 1) skip(" ");
-
-    if (name != 0 && (at(name - 1) == '?' || at(name - 1) == '&')) {
-      hide(place, next_of("& \t\r\n", place));
-    } else if (sign == ':' && is_quote(place)) {
-      hide(place + 1, closing_quote(place));
-    } else if (is_script_) {
-      hide(place, sign == ':' ? next_of("\"'\n", place) : end_of_shell_word(place));
-    } else {
-      hide(place, text_.size());
-    }
-  }
-
-  // The password of scheme://user:password@host, or the token of https://token@host.
-  void mask_url_credentials() {
-    constexpr std::string_view kMark = "://";
-    for (std::size_t user = 0; (user = text_.find(kMark, user)) != std::string::npos;) {
-      const bool is_web = std::string_view(text_.data(), user).ends_with("https");
-      user += kMark.size();
-      const std::size_t host = text_.rfind('@', next_of("/ \t\r\n", user));
-      if (host == std::string::npos || host < user) continue;
-      const std::size_t colon = text_.find(':', user);
-      if (colon < host || is_web) hide(colon < host ? colon + 1 : user, host);
-    }
-  }
-
-  std::string& text_;
-  bool is_script_;
+  int depth_;
+  Program program_ = Program::kOther;
+  bool awaits_program_ = true;
+  std::optional<Trust> next_;
+  bool takes_list_ = false;
+  bool script_follows_ = false;
 };
 
 }  // namespace
 
 std::vector<std::string> without_secrets(std::vector<std::string> command) {
-  bool is_script = false;
-  for (std::size_t index = 0; index < command.size(); ++index) {
-    std::string& word = command[index];
-    const bool secret_follows = Argument(word, is_script).mask();
-    is_script = word.size() <= 4 && word.starts_with('-') && word.ends_with('c');
-    if (secret_follows && index + 1 < command.size()) command[++index] = kMask;
+  Command reader(0);
+  for (std::string& word : command) {
+    std::string masked = reader.mask(word);
+    if (&word != command.data()) word = std::move(masked);
   }
   return command;
 }

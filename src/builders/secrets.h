@@ -5,8 +5,8 @@
 
 namespace memwatch::report {
 
-// Reports end up in shared logs, so the values of --password, --token, API_KEY=... and the like,
-// and the passwords in URLs, are replaced by "***".
+// Reports end up in shared logs, so "***" replaces whatever in the arguments is not known to be
+// harmless. The program, and the number of arguments, stay.
 std::vector<std::string> without_secrets(std::vector<std::string> command);
 
 }  // namespace memwatch::report

@@ -124,9 +124,12 @@ def test_a_stale_json_report_is_replaced_at_the_start(watch, tmp_path):
     )
 
 
-def test_json_survives_any_argument(watch, programs):
-    run = watch(programs.nothing, 'a"b\\\n\x1b[31m', "\udcff", "x" * 100_000)
-    assert run.report["command"][1] == 'a"b\\\n\x1b[31m'
+def test_json_survives_any_argument(watch, programs, tmp_path):
+    # A program's name is never masked.
+    program = tmp_path / 'a"b\\\n\x1b[31m'
+    program.symlink_to(programs.nothing)
+    run = watch(program, "\udcff", "x" * 100_000)
+    assert run.report["command"][0] == str(program)
 
 
 @pytest.mark.parametrize("which", ["library", "lone_library"])

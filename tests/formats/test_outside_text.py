@@ -1,5 +1,6 @@
 """Text from outside stays text, and secrets stay out."""
 
+import gzip
 import json
 import os
 import re
@@ -20,6 +21,13 @@ HOSTILE = {
 UNSAFE = re.compile(
     r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e]|^\s*::|##(vso|teamcity)?\[", re.MULTILINE
 )
+
+
+def json_strings(value):
+    if isinstance(value, dict | list):
+        values = value.values() if isinstance(value, dict) else value
+        return [text for each in values for text in json_strings(each)]
+    return [value] if isinstance(value, str) else []
 
 
 @pytest.fixture
@@ -64,7 +72,7 @@ def test_in_names_arguments_paths_and_symbols(printed_by, memwatch, program, hos
     )
     assert "malloc failed" in text and "summary of" in text and "not watched" in text
     report = json.loads((tmp_path / "report.json").read_bytes().decode())
-    assert report["command"][-1] == os.fsencode(hostile).decode(errors="replace")
+    assert os.fsencode(hostile).decode(errors="replace") in json_strings(report)
     assert "summary of" in printed_by(memwatch, "report", "report.json")
 
 
@@ -83,11 +91,25 @@ def test_ordinary_text_is_left_alone(printed_by, library):
 
 
 def test_no_secret_reaches_any_output(watch, tmp_path):
-    files = {name: f"out.{name}" for name in ("JSON", "LOG", "HTML", "MARKDOWN")}
-    script = "held=$(echo memory-$((6 * 7))); /bin/true --token hunter2"
+    names = ("JSON", "LOG", "HTML", "MARKDOWN", "PPROF", "FOLDED")
+    script = "held=$(echo memory-$((6 * 7))); DB_PASS=hunter2 /bin/true --token hunter2 -phunter2"
     env = {"HF_TOKEN": "in-the-environment"}
+    files = {name: name for name in names}
     watch("sh", "-c", script, "--password", "hunter2", env=env, SUMMARY="each", **files)
-    for path in files.values():
-        text = (tmp_path / path).read_text()
-        assert "--password" in text or "--token" in text
-        assert not re.search("hunter2|in-the-environment|memory-42", text)
+    for name in names:
+        data = (tmp_path / name).read_bytes()
+        data = gzip.decompress(data) if name == "PPROF" else data
+        assert b"--password" in data or b"--token" in data or name == "FOLDED"
+        assert not re.search(b"hunter2|in-the-environment|memory-42", data)
+
+
+def test_a_command_that_is_cut_short_shows_no_part_of_a_secret(watch, programs):
+    ends = set()
+    for length in range(4020, 4100, 4):
+        padding = "x" * (length - len(str(programs.nothing)))
+        command = watch(programs.nothing, padding, "http://swordfish@example.com/a").report[
+            "command"
+        ]
+        assert "//sw" not in command[-1] + command[-2]
+        ends.add(command[-1])
+    assert ends == {"http://***@example.com/a", "..."}

@@ -1,1 +1,7 @@
-watcher_sources += files('output_file.cpp', 'output_set.cpp', 'outputs.cpp', 'text_output.cpp')
+watcher_sources += files(
+  'output_file.cpp',
+  'output_set.cpp',
+  'outputs.cpp',
+  'run_file.cpp',
+  'text_output.cpp',
+)

@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <random>
 #include <system_error>
 #include <thread>
@@ -20,16 +20,8 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void throw_errno() { throw std::system_error(errno, std::generic_category()); }
 
-// The lock lasts until the descriptor is closed. Unlike flock, this tells apart writers that share
-// an inherited stdout. A holder that never lets go, or a file system with no locks, costs no
-// report.
-void lock(const sys::Descriptor& file) {
-  using namespace std::chrono_literals;
-  const auto deadline = std::chrono::steady_clock::now() + 5s;
-  struct flock whole{F_WRLCK, SEEK_SET, 0, 0, 0};
-  while (fcntl(file.get(), F_SETLK, &whole) != 0 && (errno == EAGAIN || errno == EACCES) &&
-         std::chrono::steady_clock::now() < deadline)
-    std::this_thread::sleep_for(2ms);
+void set_stamp(const sys::Descriptor& file, std::string_view stamp) {
+  if (!stamp.empty()) fsetxattr(file.get(), kStampAttribute, stamp.data(), stamp.size(), 0);
 }
 
 // The descriptor that a path stands for, or -1. Opening it anew would give a redirected stream a
@@ -54,6 +46,15 @@ std::string_view fitted_to_step_summary(const report::Document& document,
 }
 
 }  // namespace
+
+void lock(const sys::Descriptor& file, int command) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 5s;
+  struct flock whole{F_WRLCK, SEEK_SET, 0, 0, 0};
+  while (fcntl(file.get(), command, &whole) != 0 && (errno == EAGAIN || errno == EACCES) &&
+         std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(2ms);
+}
 
 sys::Descriptor open_to_write(const fs::path& path, int flags) {
   using namespace std::chrono_literals;
@@ -90,39 +91,46 @@ OutputFile::OutputFile(const fs::path& wanted, Mode mode) : path_(wanted), mode_
       path_.parent_path() / fmt::format(".memwatch-{}-{}.tmp", getpid(), std::random_device()());
 }
 
-// An abstract socket is a lock that needs no file and ends with its holder.
-bool OutputFile::claim(int root_pid) {
-  if (!replaceable_) return true;
-  claim_ = sys::Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_un address{AF_UNIX, {}};
-  TextWriter(std::span(address.sun_path).subspan(1))
-      << "memwatch-file-" << Hex{fs::hash_value(path_)};
-  if (bind(claim_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 ||
-      errno != EADDRINUSE)
-    return true;
-  // "heap.pb.gz" must still end in ".pb.gz".
-  const fs::path packing = path_.extension() == ".gz" ? path_.stem().extension() : "";
-  const std::string ending = packing.string() + path_.extension().string();
-  path_ = fmt::format("{}.{}{}", path_.string().substr(0, path_.string().size() - ending.size()),
-                      root_pid, ending);
-  return false;
+OutputFile OutputFile::beside(fs::path path) const {
+  OutputFile other = *this;
+  other.path_ = std::move(path);
+  return other;
 }
 
 void OutputFile::discard_draft() const { unlink(draft_.c_str()); }
 
-bool OutputFile::write(const report::Document& document) const {
+bool OutputFile::write(const report::Document& document, std::string_view stamp,
+                       bool is_locked) const {
   std::error_code error;
   fs::create_directories(path_.parent_path(), error);
-  if (replaceable_ && replace(document.contents)) return true;
-  write_in_place(document);
+  if (replaceable_ && publish_draft(document.contents, stamp, true)) return true;
+  write_in_place(document, stamp, is_locked);
   return false;
 }
 
-bool OutputFile::replace(std::string_view contents) const {
+bool OutputFile::create(const report::Document& document, std::string_view stamp) const {
+  std::error_code error;
+  fs::create_directories(path_.parent_path(), error);
+  return publish_draft(document.contents, stamp, false);
+}
+
+bool OutputFile::publish_draft(std::string_view contents, std::string_view stamp,
+                               bool may_replace) const {
   try {
     discard_draft();
-    write_all(open_to_write(draft_, O_EXCL).get(), contents);
-    fs::rename(draft_, path_);
+    {
+      const sys::Descriptor draft = open_to_write(draft_, O_EXCL);
+      write_all(draft.get(), contents);
+      set_stamp(draft, stamp);
+    }
+    if (may_replace) {
+      fs::rename(draft_, path_);
+    } else if (renameat2(AT_FDCWD, draft_.c_str(), AT_FDCWD, path_.c_str(), RENAME_NOREPLACE) !=
+               0) {
+      // NFS has only this way.
+      fs::create_hard_link(draft_, path_);
+      discard_draft();
+    }
     return true;
   } catch (const std::system_error& failure) {
     discard_draft();
@@ -134,11 +142,14 @@ bool OutputFile::replace(std::string_view contents) const {
   }
 }
 
-void OutputFile::write_in_place(const report::Document& document) const {
+void OutputFile::write_in_place(const report::Document& document, std::string_view stamp,
+                                bool is_locked) const {
   const int stream = standard_stream(path_);
   const sys::Descriptor file =
       stream >= 0 ? sys::Descriptor(dup(stream)) : open_to_write(path_, O_APPEND);
-  lock(file);
+  // Unlike flock, this tells apart writers that share an inherited stdout.
+  if (!is_locked) lock(file, F_SETLK);
+  set_stamp(file, stamp);
   struct stat status{};
   const bool has_text = stream < 0 && fstat(file.get(), &status) == 0 && status.st_size != 0;
   if (has_text && mode_ == Mode::kReplace && ftruncate(file.get(), 0) != 0) throw_errno();

@@ -14,6 +14,13 @@ namespace memwatch::watcher {
 // Throws std::system_error.
 void write_all(int descriptor, std::string_view contents);
 
+// Locks the whole file with fcntl's `command`, until the descriptor is closed. A holder that never
+// lets go, or a file system with no locks, costs a wait and no report.
+void lock(const sys::Descriptor& file, int command);
+
+// The extended attribute that a stamp goes into.
+inline constexpr const char* kStampAttribute = "user.memwatch.run";
+
 class OutputFile {
  public:
   enum class Mode : std::uint8_t { kReplace, kAppend };
@@ -24,9 +31,8 @@ class OutputFile {
 
   OutputFile(const std::filesystem::path& wanted, Mode mode);
 
-  // Reserves the path for a run's life. False when another live run has the path; this one then has
-  // name.PID.json.
-  bool claim(int root_pid);
+  // Another file in the same folder. The two are not written at the same time.
+  [[nodiscard]] OutputFile beside(std::filesystem::path path) const;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
@@ -35,20 +41,24 @@ class OutputFile {
 
   // By rename where possible, so that a reader never sees half of it, and otherwise under a lock,
   // so that writers never mix. Returns whether it renamed. Throws std::system_error.
-  bool write(const report::Document& document) const;
+  bool write(const report::Document& document, std::string_view stamp = {},
+             bool is_locked = false) const;
+
+  // Makes the whole file at once, unless there is one. False also where that cannot be done.
+  [[nodiscard]] bool create(const report::Document& document, std::string_view stamp) const;
 
   // Removes the temporary file of a write that was cut off.
   void discard_draft() const;
 
  private:
-  bool replace(std::string_view contents) const;
-  void write_in_place(const report::Document& document) const;
+  bool publish_draft(std::string_view contents, std::string_view stamp, bool may_replace) const;
+  void write_in_place(const report::Document& document, std::string_view stamp,
+                      bool is_locked) const;
 
   std::filesystem::path path_;
   Mode mode_;
   std::filesystem::path draft_;
   bool replaceable_ = true;
-  sys::Descriptor claim_;
 };
 
 // Makes the file if need be. Throws std::system_error, also for a pipe that gets no reader in 2 s.

@@ -8,6 +8,7 @@
 
 #include "base/output_path.h"
 #include "base/rank.h"
+#include "compare/min_peak.h"
 #include "compare/split.h"
 #include "model/text.h"
 #include "output/shared_value.h"
@@ -58,29 +59,22 @@ OutputSet::OutputSet(const Options& options, int root_pid, TextOutput& text)
 void OutputSet::add(const RankPath& wanted, std::string_view rank_name,
                     std::optional<std::uint64_t> rank) {
   const std::string path = filled(wanted.path, rank_name);
-  OutputFile file(path,
-                  wanted.is_log() ? OutputFile::Mode::kAppend : OutputFile::mode_of(wanted.format));
-  // A launcher's file is seldom written, so two launchers on one host need not claim it.
-  if (rank_name != kLauncher && !file.claim(root_pid_)) {
-    text_.print(fmt::format("memwatch: another run is writing {}; this one writes {}\n",
-                            printable(path), printable(file.path().string())));
-  }
+  const bool has_rank_in_path = path != wanted.path;
+  // A launcher on another host passes for rank 0 until it starts a rank, and then frees that path.
+  RunFile file(path,
+               wanted.is_log() ? OutputFile::Mode::kAppend : OutputFile::mode_of(wanted.format),
+               root_pid_, !has_rank_in_path);
   entries_.push_back({wanted.format, std::move(file), make_shared_with_children<bool>(),
-                      make_shared_with_children<bool>(),
-                      make_shared_with_children<std::filesystem::file_time_type>(),
-                      path != wanted.path, rank});
+                      make_shared_with_children<bool>(), has_rank_in_path, rank});
 }
 
 void OutputSet::become_launcher() {
   is_launcher_ = true;
   for (Entry& entry : std::exchange(entries_, {})) {
-    std::error_code error;
-    if (!entry.has_rank_in_path) {
+    if (entry.has_rank_in_path) {
+      entry.file.withdraw();
+    } else {
       entries_.push_back(std::move(entry));
-    } else if (entry.file.is_replaceable() &&
-               std::filesystem::last_write_time(entry.file.path(), error) == entry.written_at) {
-      // Not if the true rank of that number, on another host, has written it since.
-      std::filesystem::remove(entry.file.path(), error);
     }
   }
   for (const RankPath& wanted : rank_paths_) {
@@ -103,7 +97,7 @@ bool OutputSet::add_rank(std::uint64_t rank) {
 
 bool OutputSet::Entry::is_due(Stage stage) const {
   if (stage == Stage::kFinal) return true;
-  return file.is_replaceable() && (stage == Stage::kUpdate || !(failed || rename_refused));
+  return file.wanted().is_replaceable() && (stage == Stage::kUpdate || !(failed || rename_refused));
 }
 
 bool OutputSet::are_due(Stage stage) const {
@@ -118,16 +112,19 @@ bool OutputSet::use_stdout() const {
 std::vector<OutputSet::Rendered> OutputSet::render(const report::Report& report,
                                                    Stage stage) const {
   const auto ranks = report::launched_ranks(report);
+  const bool is_minor =
+      report::is_minor(report, options_) && (!report.gate || report.gate->passed());
   std::vector<Rendered> documents;
   for (std::size_t index = 0; index < entries_.size(); ++index) {
     const Entry& entry = entries_[index];
     if (!entry.is_due(stage)) continue;
     if (!entry.rank) {
       if (!is_launcher_ || !entry.has_rank_in_path || report::has_more_than_ranks(report))
-        documents.push_back({index, report::render(entry.format.format, report, options_)});
+        documents.push_back(
+            {index, report::render(entry.format.format, report, options_), is_minor});
     } else if (const auto rank = ranks.find(*entry.rank); rank != ranks.end()) {
       const report::Report part = report::report_of_rank(report, rank->first, rank->second);
-      documents.push_back({index, report::render(entry.format.format, part, options_)});
+      documents.push_back({index, report::render(entry.format.format, part, options_), is_minor});
     }
   }
   return documents;
@@ -138,9 +135,12 @@ bool OutputSet::write(const std::vector<Rendered>& documents) {
   for (const Rendered& rendered : documents) {
     const Entry& entry = entries_[rendered.file];
     try {
-      entry.rename_refused = !entry.file.write(rendered.document);
-      std::error_code ignored;
-      entry.written_at = std::filesystem::last_write_time(entry.file.path(), ignored);
+      const std::filesystem::path before = entry.file.path();
+      entry.rename_refused = !entry.file.write(rendered.document, rendered.is_minor);
+      if (before == entry.file.wanted().path() && entry.file.path() != before) {
+        text_.print(fmt::format("memwatch: a newer run has {}; this one writes {}\n",
+                                printable(before.string()), printable(entry.file.path().string())));
+      }
     } catch (const std::system_error& error) {
       all_written = false;
       if (std::exchange(entry.failed, true)) continue;
@@ -153,7 +153,7 @@ bool OutputSet::write(const std::vector<Rendered>& documents) {
 }
 
 void OutputSet::discard_drafts() const {
-  for (const Entry& entry : entries_) entry.file.discard_draft();
+  for (const Entry& entry : entries_) entry.file.wanted().discard_draft();
 }
 
 }  // namespace memwatch::watcher

@@ -10,7 +10,7 @@
 
 #include "base/options.h"
 #include "formats/formats.h"
-#include "output/output_file.h"
+#include "output/run_file.h"
 #include "output/text_output.h"
 
 namespace memwatch::watcher {
@@ -29,6 +29,7 @@ class OutputSet {
   struct Rendered {
     std::size_t file;
     report::Document document;
+    bool is_minor;  // Too small to print, and so to replace another run's report.
   };
 
   // Problems are reported through `text`.
@@ -51,17 +52,16 @@ class OutputSet {
   // Removes the temporary files of a write that was cut off.
   void discard_drafts() const;
 
-  // Leaves the paths free for another run.
+  // Nothing more is written.
   void close() { entries_.clear(); }
 
  private:
   struct Entry {
     const FormatSpec& format;
-    OutputFile file;
+    RunFile file;
     // Shared with the children that do the writing.
     bool& failed;
     bool& rename_refused;
-    std::filesystem::file_time_type& written_at;
     bool has_rank_in_path;
     std::optional<std::uint64_t> rank;  // Of a launched rank; otherwise the file is the run's.
 

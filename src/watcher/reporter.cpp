@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compare/gate_checks.h"
+#include "compare/min_peak.h"
 #include "formats/json/json.h"
 #include "formats/text/text.h"
 #include "model/text.h"
@@ -21,16 +22,7 @@ using Stage = OutputSet::Stage;
 
 namespace {
 
-// False for a clean run that stayed below MEMWATCH_MIN_PEAK.
-bool deserves_summary(const Report& report, const Options& options) {
-  const bool clean = report.end.is_success() && report.alarms.empty() &&
-                     std::ranges::all_of(report.processes, [](const Process& process) {
-                       return process.failures.empty();
-                     });
-  return !clean || highest_peak(report.memory) >= options.min_peak;
-}
-
-// A guess at deserves_summary that spares a quiet run the cost of symbols. The sum of all peaks is
+// A guess at !is_minor that spares a quiet run the cost of symbols. The sum of all peaks is
 // at least the run's.
 bool may_deserve_summary(const RunState& run, const Options& options) {
   if (!run.facts.end.is_success() || !run.alarms.empty() || !run.facts.other_processes.empty())
@@ -65,7 +57,7 @@ void Reporter::publish(const RunState& run, Occasion occasion) {
     const std::string overdue =
         is_summary ? overdue_diagnosis(run.processes, symbolizer, options) : "";
     const Report report = whole_report(run, symbolizer);
-    const bool wanted = may_summarise && (!is_summary || deserves_summary(report, options));
+    const bool wanted = may_summarise && (!is_summary || !is_minor(report, options));
     return [=, this, summary = occasion == Occasion::kUpdate ? "" : summary_text(report, options),
             gate = gate_failed || (is_summary && wanted) ? report.gate : std::nullopt,
             documents = outputs_.files.render(report, stage)] {
@@ -101,12 +93,12 @@ void Reporter::print_process_summary(const RunState& run) {
   if (!may_deserve_summary(run, outputs_.options)) return;
   symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
     const Report report = build_report(run, symbolizer);
-    return [this, text = deserves_summary(report, outputs_.options)
-                             ? summary_text(report, outputs_.options)
-                             : ""] {
-      outputs_.text.print(text);
-      return 0;
-    };
+    return
+        [this,
+         text = is_minor(report, outputs_.options) ? "" : summary_text(report, outputs_.options)] {
+          outputs_.text.print(text);
+          return 0;
+        };
   });
 }
 

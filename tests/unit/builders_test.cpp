@@ -163,11 +163,12 @@ TEST_CASE("no random key survives, in any place") {
         const std::size_t half = secret.size() / 2;
         if (shown.find(secret.substr(0, half)) != std::string::npos ||
             shown.find(secret.substr(half)) != std::string::npos)
-          survivors.push_back(form + " -> " + shown);
+          survivors.push_back(shown);
       }
     }
   }
-  CHECK(survivors == Words());
+  CAPTURE(survivors);
+  CHECK(survivors.empty());
 }
 
 TEST_CASE("ordinary commands stay whole") {

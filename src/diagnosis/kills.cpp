@@ -22,6 +22,24 @@ void explain_oom_kill(Alarm& alarm) {
                              alarm.limit->name, size_text(alarm.limit->bytes))};
 }
 
+std::string_view lack_of_evidence(const KillEvidence& evidence) {
+  if (evidence.alibi == KillEvidence::kOutlivedIt)
+    return "the kernel's count of them rose earlier, but this process was alive after that";
+  if (evidence.alibi == KillEvidence::kTooSmall)
+    return "the kernel's count of them rose, but a much larger process was its first choice";
+  return evidence.has_counter ? "the kernel's count of them did not rise"
+                              : "the kernel's count of them cannot be read here";
+}
+
+void explain_other_kill(Alarm& alarm, const KillEvidence& evidence) {
+  alarm.cause = {fmt::format("no evidence of an OOM kill: {}", lack_of_evidence(evidence))};
+  alarm.next = "look for a timeout, a cancelled job, kill -9, or a daemon such as systemd-oomd";
+  if (!evidence.throttle) return;
+  alarm.cause.push_back(fmt::format("use was at {} ({}), where the kernel slows a job down",
+                                    evidence.throttle->name, size_text(evidence.throttle->bytes)));
+  alarm.next = "raise memory.high if a timeout or a daemon such as systemd-oomd ended the slow job";
+}
+
 void explain_bus_error(Alarm& alarm, SharedMemoryUse use) {
   const std::string figures =
       fmt::format("{} free of {}", size_text(use.free_bytes), size_text(use.total_bytes));
@@ -47,11 +65,7 @@ Alarm explain_kill(End end, const KillEvidence& evidence, SharedMemoryUse shared
   if (evidence.by_oom_killer) {
     explain_oom_kill(alarm);
   } else if (end.number == SIGKILL) {
-    alarm.cause = {
-        evidence.has_counter
-            ? "no evidence of an OOM kill: the kernel's count of them did not rise"
-            : "no evidence of an OOM kill: the kernel's count of them cannot be read here"};
-    alarm.next = "look for a timeout, a cancelled job, kill -9, or a daemon such as systemd-oomd";
+    explain_other_kill(alarm, evidence);
   } else if (end.number == SIGBUS) {
     explain_bus_error(alarm, shared_memory);
   } else {

@@ -37,6 +37,10 @@ std::uint64_t number_in(const std::string& path) {
   return leading_number(read_file(path)).value_or(0);
 }
 
+std::uint64_t limit_in(const std::string& path) {
+  return leading_number(read_file(path)).value_or(UINT64_MAX);
+}
+
 }  // namespace
 
 std::optional<Cgroup> Cgroup::locate(std::string_view membership, std::string_view mounts) {
@@ -65,20 +69,9 @@ std::optional<Cgroup> Cgroup::locate(std::string_view membership, std::string_vi
   return std::nullopt;
 }
 
-std::optional<Limit> Cgroup::limit_of(const Level& level, std::uint64_t machine_bytes) const {
-  const std::uint64_t bytes =
-      number_in(level.folder + (version_1_ ? "/memory.limit_in_bytes" : "/memory.max"));
-  if (bytes == 0 || bytes >= machine_bytes) return std::nullopt;
-  return Limit{Limit::kCgroup,
-               level.name == "/" ? "the container's limit"
-                                 : "the limit of cgroup " + shortened(printable(level.name), 30),
-               bytes, bytes};
-}
-
-std::uint64_t Cgroup::used_in(const Level& level) const {
+std::uint64_t Cgroup::resident_in(const Level& level, std::string_view stat) const {
   const std::uint64_t charged =
       number_in(level.folder + (version_1_ ? "/memory.usage_in_bytes" : "/memory.current"));
-  const std::string stat = read_file(level.folder + "/memory.stat");
   const auto figure = [&](std::string_view label) { return number_after(stat, label).value_or(0); };
   // The file lists leave out shared memory, which cannot be dropped. Version 1 does not say how
   // much kernel memory is cache; after a build nearly all of it is.
@@ -97,15 +90,68 @@ std::uint64_t Cgroup::used_in(const Level& level) const {
   return std::min(excess(charged, reclaimable), known + kLag);
 }
 
-std::vector<Limit> Cgroup::limits(std::uint64_t machine_bytes) const {
-  std::vector<Limit> limits;
+// The kernel swaps before it kills, as mem_cgroup_get_max reckons, but others may have taken some
+// of the machine's swap.
+void Cgroup::add_swap(const Level& level, std::string_view stat, const MachineMemory& machine,
+                      Limit& limit) const {
+  const std::uint64_t memory_limit = limit.bytes;
+  const bool swaps =
+      version_1_ ? number_in(level.folder + "/memory.swappiness") != 0 : machine.swaps;
+  std::uint64_t room = swaps ? machine.free_swap_bytes : 0;
+  const std::uint64_t swapped = version_1_ ? number_after(stat, "total_swap ").value_or(0)
+                                           : number_in(level.folder + "/memory.swap.current");
+  if (version_1_) {
+    // This one is for memory and swap together.
+    limit.bytes = std::min(memory_limit + swapped + room,
+                           limit_in(level.folder + "/memory.memsw.limit_in_bytes"));
+    limit.used_bytes += swapped;
+  } else {
+    for (const Level& each : levels_) {
+      if (const std::uint64_t most = limit_in(each.folder + "/memory.swap.max"); most != UINT64_MAX)
+        room = std::min(room, excess(most, number_in(each.folder + "/memory.swap.current")));
+    }
+    limit.bytes += swapped + room;
+    // These pages are in both places.
+    limit.used_bytes += excess(swapped, number_after(stat, "swapcached ").value_or(0));
+  }
+  if (limit.bytes > memory_limit) limit.name += " with swap";
+}
+
+std::uint64_t Cgroup::hits_of(const Level& level) const {
+  if (version_1_) {
+    return number_in(level.folder + "/memory.failcnt") +
+           number_in(level.folder + "/memory.memsw.failcnt");
+  }
+  // The other file includes the limits of cgroups below, since Linux 5.2, which added this one.
+  std::string events = read_file(level.folder + "/memory.events.local");
+  if (events.empty()) events = read_file(level.folder + "/memory.events");
+  return number_after(events, "oom ").value_or(0);
+}
+
+std::vector<Cgroup::Reading> Cgroup::limits(const MachineMemory& machine) const {
+  std::vector<Reading> readings;
   for (const Level& level : levels_) {
-    if (auto limit = limit_of(level, machine_bytes)) {
-      limit->used_bytes = used_in(level);
-      limits.push_back(*limit);
+    const std::uint64_t most =
+        limit_in(level.folder + (version_1_ ? "/memory.limit_in_bytes" : "/memory.max"));
+    const std::uint64_t high = version_1_ ? UINT64_MAX : limit_in(level.folder + "/memory.high");
+    if (std::min(most, high) >= machine.bytes) continue;
+    const std::string stat = read_file(level.folder + "/memory.stat");
+    const std::uint64_t resident = resident_in(level, stat);
+    const bool is_top = level.name == "/";
+    const std::string name = shortened(printable(level.name), 30);
+    if (most != 0 && most < machine.bytes) {
+      Limit limit{Limit::kCgroup, is_top ? "the container's limit" : "the limit of cgroup " + name,
+                  most, resident};
+      if (machine.swap_bytes != 0) add_swap(level, stat, machine, limit);
+      readings.push_back({std::move(limit), hits_of(level)});
+    }
+    if (high != 0 && high < most) {
+      readings.push_back({{Limit::kThrottle,
+                           is_top ? "the container's memory.high" : "memory.high of cgroup " + name,
+                           high, resident}});
     }
   }
-  return limits;
+  return readings;
 }
 
 std::optional<std::uint64_t> Cgroup::oom_kills() const {
@@ -118,18 +164,20 @@ std::optional<std::uint64_t> Cgroup::oom_kills() const {
   return std::nullopt;
 }
 
-std::optional<Limit> Cgroup::limit_reached(std::uint64_t machine_bytes) const {
-  for (const Level& level : levels_) {
-    auto limit = limit_of(level, machine_bytes);
-    if (!limit) continue;
-    const bool reached =
-        version_1_
-            ? number_in(level.folder + "/memory.max_usage_in_bytes") >=
-                  limit->bytes - limit->bytes / 100
-            : number_after(read_file(level.folder + "/memory.events"), "oom ").value_or(0) != 0;
-    if (reached) return limit;
+bool Cgroup::is_killed_whole() const {
+  return std::ranges::any_of(levels_, [](const Level& level) {
+    return number_in(level.folder + "/memory.oom.group") != 0;
+  });
+}
+
+std::vector<int> Cgroup::processes() const {
+  std::vector<int> pids;
+  const std::string lines = levels_.empty() ? "" : read_file(levels_[0].folder + "/cgroup.procs");
+  // Those of another pid namespace are 0.
+  for (const std::string_view line : split(lines, '\n')) {
+    if (const std::uint64_t pid = leading_number(line).value_or(0)) pids.push_back(pid);
   }
-  return std::nullopt;
+  return pids;
 }
 
 }  // namespace memwatch::report

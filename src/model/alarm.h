@@ -13,7 +13,8 @@
 namespace memwatch::report {
 
 struct Limit {
-  enum Kind : std::uint8_t { kCgroup, kRam, kAddressSpace, kData, kDevice, kWarnAt };
+  // Past kThrottle, a cgroup's memory.high, the kernel slows the job down and kills nothing.
+  enum Kind : std::uint8_t { kCgroup, kRam, kAddressSpace, kData, kDevice, kWarnAt, kThrottle };
 
   Kind kind = kRam;
   std::string name;  // Such as "the limit of cgroup /job".
@@ -32,7 +33,7 @@ struct Limit {
 };
 template <>
 inline constexpr auto kNames<Limit::Kind> =
-    names("cgroup", "ram", "address_space", "data", "device", "warn_at");
+    names("cgroup", "ram", "address_space", "data", "device", "warn_at", "throttle");
 
 // Where a process's resident memory is. The parts add up to rss_bytes.
 struct ResidentParts {

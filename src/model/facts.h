@@ -58,6 +58,11 @@ struct KillEvidence {
   bool has_counter = false;
   bool by_oom_killer = false;
   std::optional<Limit> limit;  // The one that was reached, if that is known.
+
+  // Why an OOM kill at about that time was not this death.
+  enum Alibi : std::uint8_t { kNone, kOutlivedIt, kTooSmall };
+  Alibi alibi = kNone;
+  std::optional<Limit> throttle = std::nullopt;  // The memory.high that its cgroup was at.
 };
 
 // How full /dev/shm is.

@@ -10,6 +10,16 @@ using namespace report;
 
 constexpr std::size_t kMostAlarms = 32;
 
+OomCounters::Death death_of(const WatchedProcess& victim) {
+  // The ledger also knows of growth since the last sample.
+  std::uint64_t allocated = 0;
+  for (const Space space : {Space::kHeap, Space::kMapped}) {
+    const ledger::Gauge& gauge = victim.ledger->header().gauges[index_of(space)];
+    allocated += Figures::at_least_zero(std::max(gauge.peak.get(), gauge.live()));
+  }
+  return {victim.pid, victim.cgroups, victim.started, std::max(victim.peak_rss_bytes, allocated)};
+}
+
 }  // namespace
 
 End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name, End end) {
@@ -18,9 +28,8 @@ End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name
   if (may_be_oom) {
     reporter_.collect_background_work();
     OomCounters& oom_counters = monitor_.oom_counters();
-    evidence = victim == nullptr ? oom_counters.attribute_kill({}, {}, take_helper_kills())
-                                 : oom_counters.attribute_kill(victim->cgroups, victim->started,
-                                                               take_helper_kills());
+    evidence = oom_counters.attribute_kill(
+        victim == nullptr ? OomCounters::Death{pid} : death_of(*victim), take_helper_kills());
   }
   Alarm alarm = explain_kill(end, evidence, monitor_.shared_memory());
   end = alarm.end;

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "kernel/files.h"
 #include "model/text.h"
@@ -83,7 +84,8 @@ PressureMonitor::Crossings PressureMonitor::sample(Processes processes) {
       distance = std::min(distance, room);
     }
     // A small command on a crowded machine is not the one to warn about.
-    const bool is_ours = !ends_in_a_kill(limit) || resident_bytes >= limit.bytes / 20;
+    const bool is_shared = ends_in_a_kill(limit) || limit.kind == Limit::kThrottle;
+    const bool is_ours = !is_shared || resident_bytes >= limit.bytes / 20;
     const std::uint64_t threshold = threshold_of(limit);
     if (!is_ours || threshold == UINT64_MAX || warned_.contains(limit.kind)) continue;
     distance = std::min(distance, excess(threshold, limit.used_bytes));
@@ -109,6 +111,9 @@ void PressureMonitor::sample_processes(Processes processes) {
   for (WatchedProcess* process : processes) {
     if (const Footprint now = read_footprint(process->pid); now.rss_bytes != 0)
       process->footprint = now;
+    // It may have moved to a cgroup with a limit, and the next measurement may be far off.
+    if (std::bit_width(process->footprint.rss_bytes) > std::bit_width(process->peak_rss_bytes))
+      follow_cgroup(*process);
     process->peak_rss_bytes = std::max(process->peak_rss_bytes, process->footprint.rss_bytes);
     // Measuring gets 2% of the run's time, or 10% when a kill is near.
     const auto elapsed = Clock::now() - started_;
@@ -130,13 +135,17 @@ bool PressureMonitor::deserves_measuring(const WatchedProcess& process, bool use
   return grew || use_jumped || is_due;
 }
 
-void PressureMonitor::measure(WatchedProcess& process, bool shares_pages) {
-  process.measured_at = Clock::now();
-  process.peak_rss_bytes = std::max(process.peak_rss_bytes, read_peak_rss(process.pid));
+void PressureMonitor::follow_cgroup(WatchedProcess& process) {
   if (std::string cgroups = read_process_file(process.pid, "cgroup"); !cgroups.empty()) {
     oom_counters_.follow(cgroups);
     process.cgroups = std::move(cgroups);
   }
+}
+
+void PressureMonitor::measure(WatchedProcess& process, bool shares_pages) {
+  process.measured_at = Clock::now();
+  process.peak_rss_bytes = std::max(process.peak_rss_bytes, read_peak_rss(process.pid));
+  follow_cgroup(process);
   // After an exec the ledger describes memory that is gone.
   if (!process.unwatched_program().empty()) return;
   const LedgerView view = process.ledger->view();
@@ -200,7 +209,7 @@ void PressureMonitor::schedule(std::uint64_t distance, std::uint64_t resident_by
 
 bool PressureMonitor::is_critical(const Limit& at_warning) {
   return std::ranges::any_of(oom_counters_.sample(), [&](const Limit& now) {
-    return now.kind == at_warning.kind && now.bytes == at_warning.bytes &&
+    return now.kind == at_warning.kind && now.name == at_warning.name &&
            now.used_bytes >=
                std::min(0.97, (1 + at_warning.share()) / 2) * static_cast<double>(now.bytes);
   });

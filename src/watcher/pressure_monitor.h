@@ -48,6 +48,7 @@ class PressureMonitor {
 
  private:
   void sample_processes(Processes processes);
+  void follow_cgroup(report::WatchedProcess& process);
   [[nodiscard]] bool deserves_measuring(const report::WatchedProcess& process,
                                         bool use_jumped) const;
   std::vector<report::Limit> limits(Processes processes, std::uint64_t resident_bytes);

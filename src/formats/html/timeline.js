@@ -4,6 +4,7 @@ const SERIES = { heap: "Heap", mapped: "Mapped", device: "CUDA devices", residen
 const ALARMS = { warning: "warning", kill: "fault" };
 const LIMIT_COUNTS = {
   cgroup: "everything in the cgroup",
+  throttle: "everything in the cgroup",
   ram: "every process on the machine",
   address_space: "one process's address space, libraries and reservations included",
   data: "one process's writable private memory, touched or not",

@@ -48,7 +48,8 @@ bool read_ahead(Json& json, JsonReader::Store& store) {
 // Reports stored by 0.1.0 have the process of a limit only at the end of its name: "... in
 // train[901]".
 void migrate(std::optional<Limit>& limit) {
-  if (!limit || limit->pid != 0 || limit->kind == Limit::kCgroup || !limit->name.ends_with(']'))
+  if (!limit || limit->pid != 0 || limit->kind == Limit::kCgroup ||
+      limit->kind == Limit::kThrottle || !limit->name.ends_with(']'))
     return;
   const std::string& name = limit->name;
   std::from_chars(name.data() + (name.rfind('[') + 1), name.data() + name.size(), limit->pid);

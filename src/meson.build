@@ -81,8 +81,8 @@ foreach target, folders : {
       'python_stack',
     ],
     'record': [
-      'allowance', 'event_table', 'events', 'extent_table', 'limit', 'mappings', 'other_threads', 'phases',
-      'process', 'recorder', 'site_table', 'sites', 'tally', 'thread_state',
+      'allowance', 'event_table', 'events', 'extent_table', 'limit', 'mappings', 'other_threads',
+      'phases', 'process', 'recorder', 'site_table', 'sites', 'tally', 'thread_state',
     ],
   },
   'hooks': {
@@ -106,15 +106,17 @@ foreach target, folders : {
     'compare': [
       'culprits', 'diff', 'fate', 'gate_checks', 'job', 'rank_profile', 'site_changes', 'split',
     ],
-    'kernel': ['cgroup', 'files', 'nvml', 'oom_counters', 'process_handle', 'system_facts'],
+    'kernel': [
+      'cgroup', 'files', 'nvml', 'oom_candidates', 'oom_counters', 'process_handle', 'system_facts',
+    ],
     'snapshot': [
       'catalog', 'devices', 'events', 'growth', 'ledger_file', 'losses', 'phases', 'residency',
       'snapshot',
     ],
     'symbols': ['function_name', 'module_symbols', 'source_index', 'symbolizer'],
     'builders': [
-      'alarm_builder', 'evidence', 'failure_builder', 'gate_builder', 'process_builder',
-      'report_builder', 'secrets',
+      'alarm_builder', 'argument_trust', 'evidence', 'failure_builder', 'gate_builder',
+      'masked_value', 'process_builder', 'report_builder', 'secrets', 'word_shapes',
     ],
     'findings': [
       'alarm', 'diff', 'event', 'findings', 'gate', 'job', 'phases', 'processes', 'ranks',
@@ -124,10 +126,11 @@ foreach target, folders : {
     'formats/json': ['load_report', 'parser', 'read', 'write'],
     'formats/html': ['data', 'html'],
     'formats': ['folded', 'formats', 'markdown', 'markdown_syntax', 'pprof'],
-    'output': ['output_file', 'output_set', 'outputs', 'text_output'],
+    'output': ['output_file', 'output_set', 'outputs', 'run_file', 'text_output'],
     'watcher': [
-      'alarms', 'allowance', 'early_warning', 'event_printer', 'join_listener', 'launches', 'pressure_monitor', 'process_table',
-      'reporter', 'run_gate', 'run_ranks', 'symbol_worker', 'timeline', 'watcher',
+      'alarms', 'allowance', 'early_warning', 'event_printer', 'join_listener', 'launches',
+      'pressure_monitor', 'process_table', 'reporter', 'run_gate', 'run_ranks', 'symbol_worker',
+      'timeline', 'watcher',
     ],
   },
   'cli': {

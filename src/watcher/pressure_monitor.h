@@ -53,6 +53,7 @@ class PressureMonitor {
 
  private:
   void sample_processes(Processes processes, bool may_measure);
+  void follow_cgroup(report::WatchedProcess& process);
   void note_headroom(std::uint64_t bytes);
   [[nodiscard]] bool deserves_measuring(const report::WatchedProcess& process,
                                         bool use_jumped) const;

@@ -1,6 +1,7 @@
 #include "builders/gate_builder.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/text.h"
 
@@ -16,6 +17,15 @@ bool has_unexplained_rss(const RunState& run, const Memory& memory) {
   for (const WatchedProcess* process : run.processes)
     explained = std::max(explained, process->peak_rss_bytes);
   return run.facts.peak_rss_bytes > explained + explained / 4 + kLibrariesAndStacks;
+}
+
+// Within three standard errors. A sample counts for the most blocks when they are smallest.
+bool is_too_close_to_call(const GateCheck& check, std::uint64_t sample_bytes) {
+  if (check.measure == GateCheck::kRss || check.space != Space::kHeap) return false;
+  const std::uint64_t weight = sample_bytes / (check.measure == GateCheck::kAllocations ? 8 : 1);
+  const auto [low, high] = std::minmax(check.value, check.allowed);
+  return static_cast<double>(high - low) <
+         3 * std::sqrt(static_cast<double>(high) * static_cast<double>(weight));
 }
 
 }  // namespace
@@ -68,10 +78,15 @@ Gate GateBuilder::check(const RunState& run) {
   if (std::ranges::all_of(gate.checks,
                           [](auto& check) { return check.measure == GateCheck::kRss; }))
     return gate;
-  if (run.facts.sample_bytes != 0) {
-    gate.notes.push_back(
-        fmt::format("{}, the heap's figures are estimates",
-                    options_.sample != 0 ? "with MEMWATCH_SAMPLE" : "since memory ran short"));
+  if (options_.sample != 0) {
+    gate.notes.emplace_back("with MEMWATCH_SAMPLE, the heap's figures are estimates");
+  } else if (run.facts.sample_bytes != 0) {
+    const bool is_close = std::ranges::any_of(gate.checks, [&](const GateCheck& check) {
+      return is_too_close_to_call(check, run.facts.sample_bytes);
+    });
+    (is_close ? gate.unchecked : gate.notes)
+        .push_back(fmt::format("memory ran short, so the heap's figures are estimates{}",
+                               is_close ? ", and one is too close to call" : ""));
   }
   for (const WatchedProcess* process : run.processes) note_blind_spots(*process);
   note_unwatched(run, memory, gate);

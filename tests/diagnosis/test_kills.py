@@ -6,6 +6,7 @@ import re
 import resource
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,8 @@ from support import MIB
 from support.processes import kill_and_wait, wait_until
 from support.reports import alarms, functions, site_of
 from support.text import flowing, summary
+
+SYS_FUTEX = 202
 
 
 def test_a_plain_kill_shows_the_sites_and_is_not_blamed_on_memory(watch, programs):
@@ -24,6 +27,22 @@ def test_a_plain_kill_shows_the_sites_and_is_not_blamed_on_memory(watch, program
     assert "killed by SIGKILL (exit 137)" in before and "no evidence of an OOM kill" in before
     assert "load_dataset (hog.cpp:" in before
     assert "out of memory" not in run.err
+
+
+def test_a_kill_during_the_wait_for_the_summary_is_no_exit_0(start, programs, launcher):
+    # So many stacks that the summary takes a while.
+    script = f"echo $$; exec {programs.steady} 40 2000 20000 1"
+    job = start(*launcher, "sh", "-c", script)
+    root = Path("/proc", job.stdout.readline().strip())
+
+    def waits_when_full():
+        is_full = int((root / "statm").read_text().split()[1]) * 4096 > 40 * MIB
+        return is_full and (root / "syscall").read_text().split()[0] == str(SYS_FUTEX)
+
+    assert wait_until(waits_when_full)
+    kill_and_wait(int(root.name))
+    text = job.stderr.read()
+    assert job.wait() in (137, -9) and "killed" in text and "exit 0" not in text
 
 
 def test_every_wait_keeps_its_result_and_tells_the_signal(watch, programs):

@@ -1,15 +1,18 @@
-"""Fixtures for the packages in dist/, and for CUDA programs on a GPU or on the mock."""
+"""Fixtures for the packages in dist/, a guest kernel, and CUDA programs on a GPU or on the mock."""
 
 import json
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS
+from support import PROGRAMS, ROOT
 from support.packages import SYSROOT, newest
+from support.reports import alarms
+from support.text import flowing
 
 # Nothing else that the sysroot has: no NSS modules and no iconv.
 GLIBC = [
@@ -58,6 +61,38 @@ def inside(old_system, unwatched):
         sandbox = ["bwrap", "--bind", old_system, "/", "--proc", "/proc", "--dev", "/dev"]
         sandbox += "--unshare-pid --as-pid-1 --unshare-net --die-with-parent --chdir /work".split()
         return unwatched(*sandbox, "--clearenv", "--setenv", "PATH", path, *command)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def guest_files(build, programs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+    for name in ["memwatch", "libmemwatch.so"]:
+        subprocess.run(["strip", "-o", folder / name, build / name], check=True)
+    for path in [programs.hog, programs.family, programs.steady, shutil.which("dash")]:
+        shutil.copy(path, folder)
+    # The guest has no disk, so the page cache is filled from a block device in memory.
+    modules = Path(os.environ["KERNEL"]).parents[1]
+    for module in modules.glob("**/block/brd.ko*"):
+        shutil.copy(module, folder)
+    return folder
+
+
+@pytest.fixture
+def guest(unwatched, guest_files, tmp_path):
+    """guest(command, LIMIT="64M", ...) -> Run; tests/support/guest lists the settings."""
+
+    def run(command, **settings):
+        script = f"export MEMWATCH_JSON=/out/report.json\n{command}"
+        done = unwatched(
+            ROOT / "tests/support/guest", guest_files, ".", script, env=settings, timeout=200
+        )
+        print(done.out, done.err)
+        done.load_report(tmp_path / "report.json")
+        done.text = flowing(done.out)
+        done.kills, done.warnings = alarms(done.report, "kill"), alarms(done.report, "warning")
+        return done
 
     return run
 

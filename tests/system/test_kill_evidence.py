@@ -1,12 +1,10 @@
 """Which deaths are OOM kills, and at which limit, on a real kernel."""
 
 import pytest
-from system import test_oom_killer
 
 from support import MIB
 
 pytestmark = pytest.mark.oom
-files, guest = test_oom_killer.files, test_oom_killer.guest
 
 JOB = "/sys/fs/cgroup/job"
 SWAP = "insmod /brd.ko* rd_nr=1 rd_size=200000; mkswap /dev/ram0; swapon /dev/ram0"

@@ -1,49 +1,13 @@
 """What only a real kernel shows."""
 
-import os
-import shutil
-import subprocess
-from pathlib import Path
-
 import pytest
 
-from support import MIB, ROOT
-from support.reports import alarms, functions
-from support.text import flowing
+from support import MIB
+from support.reports import functions
 
 pytestmark = pytest.mark.oom
 
 PRELOAD = "LD_PRELOAD=/libmemwatch.so"
-
-
-@pytest.fixture(scope="session")
-def files(build, programs, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("files")
-    for name in ["memwatch", "libmemwatch.so"]:
-        subprocess.run(["strip", "-o", folder / name, build / name], check=True)
-    for path in [programs.hog, programs.family, shutil.which("dash")]:
-        shutil.copy(path, folder)
-    # The guest has no disk, so the page cache is filled from a block device in memory.
-    modules = Path(os.environ["KERNEL"]).parents[1]
-    for module in modules.glob("**/block/brd.ko*"):
-        shutil.copy(module, folder)
-    return folder
-
-
-@pytest.fixture
-def guest(unwatched, files, tmp_path):
-    def run(command, **settings):
-        script = f"export MEMWATCH_JSON=/out/report.json\n{command}"
-        done = unwatched(
-            ROOT / "tests/support/guest", files, ".", script, env=settings, timeout=200
-        )
-        print(done.out, done.err)
-        done.load_report(tmp_path / "report.json")
-        done.text = flowing(done.out)
-        done.kills, done.warnings = alarms(done.report, "kill"), alarms(done.report, "warning")
-        return done
-
-    return run
 
 
 @pytest.mark.parametrize("version", [1, 2])

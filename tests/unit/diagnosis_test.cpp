@@ -170,6 +170,16 @@ TEST_CASE("a site is blamed only when its bytes must be in memory") {
   CHECK(!blames_first({holder("first", 20 * kMiB, 0), holder("second", 10 * kMiB, 0)}));
 }
 
+TEST_CASE("no line is blamed for a kill in which memwatch's own share mattered") {
+  Alarm alarm;
+  alarm.kind = Alarm::kKill;
+  alarm.limit = Limit{Limit::kCgroup, "the limit", 100 * kMiB, 100 * kMiB};
+  alarm.memwatch_bytes = 5 * kMiB;
+  CHECK(advise(alarm).find("memwatch") == std::string::npos);
+  alarm.memwatch_bytes = 15 * kMiB;
+  CHECK(advise(alarm).starts_with("memwatch's own 15.0 MiB may have made the difference"));
+}
+
 TEST_CASE("a kill has a verdict only with evidence") {
   const auto verdict = [](int signal, const KillEvidence& evidence, SharedMemoryUse shared = {}) {
     const Alarm alarm = explain_kill({End::kSignal, signal}, evidence, shared);

@@ -193,6 +193,27 @@ TEST_CASE("a full site table still has room for a failure") {
   CHECK(add(Need::kUrgent) != kNoSite);
 }
 
+TEST_CASE("sites are rationed once the allowance is spent, and stay so") {
+  TestLedger ledger;
+  Allowance allowance{};
+  allowance.site_bytes.set(64 * kKiB);
+  allowance.is_set.set(1);
+  ledger.context.allowance = &allowance;
+  const auto table = std::make_unique<SiteTable>();
+  Appender records;
+  TailSampler sampler;
+  std::size_t added = 0;
+  for (std::uintptr_t stack = 0; stack < 100'000; ++stack) {
+    if (!table->admits_on_sight(ledger.context) && !sampler.picks(2 * kMiB, *table)) continue;
+    const std::array frames = {Frame(1, stack)};
+    table->add(ledger.context, records, {Space::kHeap, hash_of(frames)}, frames, Need::kOrdinary);
+    ++added;
+  }
+  CHECK((added > 100 && added < 4000));
+  allowance.site_bytes.set(kGiB);
+  CHECK(!table->admits_on_sight(ledger.context));
+}
+
 TEST_CASE("the long tail is sampled by bytes, even in a regular loop") {
   const auto table = std::make_unique<SiteTable>();
   TailSampler sampler;

@@ -87,10 +87,14 @@ class DynamicSection {
 
  private:
   // The loader relocates these in place, except where the section is read-only, as in the vDSO.
+  // The comparison is signed: gVisor links its vDSO at the top of the address space, and an object
+  // that is loaded below its link address has a negative bias.
   template <class Type>
   [[nodiscard]] const Type* pointer(const ElfW(Dyn) & entry) const {
     const ElfW(Addr) value = entry.d_un.d_ptr;
-    return reinterpret_cast<const Type*>(value < object_.l_addr ? value + object_.l_addr : value);
+    const bool is_relocated =
+        static_cast<std::intptr_t>(value) >= static_cast<std::intptr_t>(object_.l_addr);
+    return reinterpret_cast<const Type*>(is_relocated ? value : value + object_.l_addr);
   }
 
   void for_each_candidate(std::string_view name, const auto& visit) const {
@@ -255,12 +259,18 @@ void for_each_address_use(const link_map& object,
 
 bool unloading() { return _r_debug.r_state == r_debug::RT_DELETE; }
 
+std::uintptr_t start_of(const link_map& object) {
+  // A bias above the object's own dynamic section has wrapped round, and is no address. That is
+  // gVisor's vDSO, whose first page holds the section.
+  const auto dynamic = reinterpret_cast<std::uintptr_t>(object.l_ld);
+  return object.l_addr <= dynamic ? object.l_addr : dynamic / arch::kPageSize * arch::kPageSize;
+}
+
 const link_map* object_below(std::uintptr_t address) {
   const link_map* nearest = nullptr;
   for (const link_map* object = first_object(); object != nullptr; object = object->l_next) {
-    if (object->l_addr <= address && (nearest == nullptr || object->l_addr > nearest->l_addr)) {
-      nearest = object;
-    }
+    const std::uintptr_t start = start_of(*object);
+    if (start <= address && (nearest == nullptr || start > start_of(*nearest))) nearest = object;
   }
   return nearest;
 }

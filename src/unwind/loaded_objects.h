@@ -59,6 +59,9 @@ void for_each_address_use(const link_map& object,
 // Whether the loader is in the middle of unmapping objects.
 bool unloading();
 
+// Where a shared object's ELF header should be. 0 for a program with a fixed address.
+std::uintptr_t start_of(const link_map& object);
+
 // The object loaded nearest below `address`. The caller keeps the list from being freed.
 const link_map* object_below(std::uintptr_t address);
 

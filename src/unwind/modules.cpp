@@ -23,10 +23,11 @@ std::span<const ElfW(Phdr)> segments_of(const link_map& object) {
     return {reinterpret_cast<const ElfW(Phdr)*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
   }
   // A shared object's first segment maps its ELF header.
-  if (!sys::is_readable(object.l_addr)) return {};
-  const auto& header = *reinterpret_cast<const ElfW(Ehdr)*>(object.l_addr);
+  const std::uintptr_t start = start_of(object);
+  if (!sys::is_readable(start)) return {};
+  const auto& header = *reinterpret_cast<const ElfW(Ehdr)*>(start);
   if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return {};
-  const std::span segments(reinterpret_cast<const ElfW(Phdr)*>(object.l_addr + header.e_phoff),
+  const std::span segments(reinterpret_cast<const ElfW(Phdr)*>(start + header.e_phoff),
                            header.e_phnum);
   const auto first = reinterpret_cast<std::uintptr_t>(segments.data());
   if (!sys::is_readable(first) || !sys::is_readable(first + segments.size_bytes() - arch::kWord)) {

@@ -259,13 +259,15 @@ bool Membership::ask(std::atomic<std::uint32_t>& asked,
 }
 
 // A watcher that something has stopped would hold up every process, and the job's log pipe.
-// The kernel gives the id of whoever called listen, as this process sees it, or 0.
+// The kernel gives the id of whoever called listen, as this process sees it, or 0. gVisor gives
+// this process's own.
 void Membership::continue_watcher(const sys::Descriptor& connection) const {
   if (only_joins_) return;
   ucred watcher{};
   socklen_t size = sizeof watcher;
   sys::call(SYS_getsockopt, connection.get(), SOL_SOCKET, SO_PEERCRED, &watcher, &size);
-  if (watcher.pid > 0) sys::call(SYS_kill, watcher.pid, SIGCONT);
+  if (watcher.pid > 0 && watcher.pid != sys::process_id())
+    sys::call(SYS_kill, watcher.pid, SIGCONT);
 }
 
 bool Membership::is_stuck() const {

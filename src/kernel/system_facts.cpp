@@ -1,5 +1,6 @@
 #include "kernel/system_facts.h"
 
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -14,6 +15,16 @@ namespace {
 
 std::uint64_t read_setting(std::string_view name) {
   return leading_number(read_file(fmt::format("/proc/sys/vm/{}", name))).value_or(0);
+}
+
+// The file needs no permission, unlike the call, but gVisor has no such file.
+std::optional<std::uint64_t> read_limit(int pid, std::string_view label, __rlimit_resource which) {
+  const std::string limits = read_process_file(pid, "limits");
+  if (!limits.empty()) return number_after(limits, label);
+  rlimit limit{};
+  if (prlimit(pid, which, nullptr, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+    return std::nullopt;
+  return limit.rlim_cur;
 }
 
 void count_mappings(int pid, SystemFacts& facts) {
@@ -54,11 +65,10 @@ SystemFacts read_system_facts(int pid) {
   facts.virtual_bytes = kibibytes_after(status, "VmSize:");
   facts.data_bytes = kibibytes_after(status, "VmData:");
   facts.rss_bytes = kibibytes_after(status, "VmRSS:");
-  const std::string limits = read_process_file(pid, "limits");
-  facts.address_space_limit = number_after(limits, "Max address space");
-  facts.process_limit = number_after(limits, "Max processes");
+  facts.address_space_limit = read_limit(pid, "Max address space", RLIMIT_AS);
+  facts.process_limit = read_limit(pid, "Max processes", RLIMIT_NPROC);
   facts.thread_count = number_after(status, "Threads:").value_or(0);
-  facts.data_limit = number_after(limits, "Max data size");
+  facts.data_limit = read_limit(pid, "Max data size", RLIMIT_DATA);
 
   // As the kernel's __vm_enough_memory takes them off. Root may use the administrator's part.
   const bool is_root = number_after(status, "Uid:") == 0;

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <future>
+#include <system_error>
 
 #include "cli/commands.h"
 #include "formats/json/json.h"
@@ -29,11 +30,19 @@ Side load_side(const std::string& path, const std::string& which) {
   return side;
 }
 
+std::future<Side> start_loading(const std::string& path, const std::string& which) {
+  try {
+    return std::async(std::launch::async, load_side, path, which);
+  } catch (const std::system_error&) {
+    return std::async(std::launch::deferred, load_side, path, which);  // Threads are refused.
+  }
+}
+
 }  // namespace
 
 int show_diff(const std::string& old_path, const std::string& new_path, bool as_json) {
   // Reading takes most of the time.
-  std::future loading = std::async(load_side, new_path, "new");
+  std::future loading = start_loading(new_path, "new");
   const Side old_side = load_side(old_path, "old");
   const Side new_side = loading.get();
   Diff diff(old_side.profile, new_side.profile);

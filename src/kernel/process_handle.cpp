@@ -38,6 +38,14 @@ std::optional<int> zombie_status(int pid) {
   return static_cast<int>(stat.number(ProcessStat::kExitStatus).value_or(0));
 }
 
+// Linux shows 0 to those who may not trace the process. gVisor shows 0 to all, as it does for the
+// field before, the end of the environment, which is never 0 for a live process.
+bool shows_status(int pid) {
+  const std::string own = read_process_file(getpid(), "stat");
+  return ProcessStat(own).number(ProcessStat::kExitStatus - 1).value_or(0) != 0 &&
+         access(fmt::format("/proc/{}/io", pid).c_str(), R_OK) == 0;
+}
+
 }  // namespace
 
 ProcessHandle::ProcessHandle(int pid, sys::Descriptor pidfd)
@@ -49,8 +57,7 @@ bool has_ended(int pid) {
 
 End ProcessHandle::end() const {
   std::optional<int> status = zombie_status(pid_);
-  // The kernel shows 0 to those who may not trace the process.
-  if (status == 0 && access(fmt::format("/proc/{}/io", pid_).c_str(), R_OK) != 0) status.reset();
+  if (status == 0 && !shows_status(pid_)) status.reset();
   if (!status) status = collected_status(pidfd_.get());
   if (!status) return {End::kUnknown, 0};
   return End::from_status(*status);

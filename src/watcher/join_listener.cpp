@@ -5,8 +5,10 @@
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <system_error>
 #include <thread>
@@ -24,6 +26,14 @@ constexpr std::size_t kMostCallers = 256;
 constexpr std::size_t kMostQueries = 8;
 // How often processes with no pidfd are checked.
 constexpr int kPollMilliseconds = 100;
+// How long a caller may go unnoticed when there is no thread.
+constexpr std::chrono::milliseconds kLookInterval(2);
+
+bool is_pipe_of_owner(const sys::Descriptor& file) {
+  struct stat status{};
+  return fstat(file.get(), &status) == 0 && S_ISFIFO(status.st_mode) &&
+         (status.st_uid == geteuid() || status.st_uid == 0);
+}
 
 }  // namespace
 
@@ -45,14 +55,38 @@ void JoinListener::start_thread() {
   pthread_attr_init(&small_stack);
   pthread_attr_setstacksize(&small_stack, 256 * kKiB);
   pthread_setattr_default_np(&small_stack);
-  std::thread([this] {
-    for (;;) {
-      pollfd ready{poller_.get(), POLLIN, 0};
-      poll(&ready, 1, kPollMilliseconds);
-      const std::scoped_lock lock(mutex_);
-      serve();
-    }
-  }).detach();
+  try {
+    std::thread([this] {
+      for (;;) {
+        static_cast<void>(is_ready(kPollMilliseconds));
+        const std::scoped_lock lock(mutex_);
+        serve();
+      }
+    }).detach();
+    has_thread_ = true;
+  } catch (const std::system_error&) {
+    has_thread_ = false;  // `ulimit -u`, pids.max, or a sandbox's rule.
+  }
+}
+
+void JoinListener::wait_for_wake(std::uint32_t wakes, std::chrono::nanoseconds longest) {
+  if (has_thread_) {
+    sys::wait_while_equal(run_.wake_count, wakes, longest);
+    return;
+  }
+  // No call waits for a futex and descriptors together, and a newcomer cannot reach the futex.
+  const auto deadline = sys::monotonic_time() + longest;
+  for (auto left = longest; left.count() > 0 && run_.wake_count.load() == wakes;
+       left = deadline - sys::monotonic_time()) {
+    sys::wait_while_equal(run_.wake_count, wakes,
+                          std::min<std::chrono::nanoseconds>(left, kLookInterval));
+    if (is_ready(0)) serve();
+  }
+}
+
+bool JoinListener::is_ready(int milliseconds) const {
+  pollfd ready{poller_.get(), POLLIN, 0};
+  return poll(&ready, 1, milliseconds) > 0;
 }
 
 std::vector<Change> JoinListener::take_changes() {
@@ -120,16 +154,22 @@ void JoinListener::read_hello(const sys::Descriptor& caller) {
   if (!file || hello.layout_tag != run::layout_tag() ||
       getsockopt(caller.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
     return;
+  // gVisor answers with the asker's own credentials. What the caller sent then stands for them.
+  const bool is_peer_known = peer.pid != getpid();
   if (hello.kind != run::Hello::kJoin) {
-    if ((peer.uid != geteuid() && peer.uid != 0) || queries_.size() == kMostQueries) return;
+    const bool is_owner =
+        is_peer_known ? peer.uid == geteuid() || peer.uid == 0 : is_pipe_of_owner(file);
+    if (!is_owner || queries_.size() == kMostQueries) return;
     queries_.push_back({hello, std::move(file)});
     run_.wake_watcher();
     return;
   }
-  if (hello.secret != run_.secret || peer.pid <= 0) return;
+  if (hello.secret != run_.secret) return;
   try {
     auto ledger = report::LedgerFile::adopt(std::move(file));
     if (ledger == nullptr) return;
+    if (!is_peer_known) peer.pid = ledger->header().pid;
+    if (peer.pid <= 0) return;
     retire(peer.pid, End{End::kExec, 0});
     admit(peer.pid, std::move(ledger), sys::Descriptor());
   } catch (const std::bad_alloc&) {

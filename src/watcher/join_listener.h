@@ -1,5 +1,6 @@
 // Lets processes join the run and notices their ends, on a thread of its own, so that no process
-// waits at its start while a report is being written.
+// waits at its start while a report is being written. Where no thread can be had, the watcher's
+// loop does this work, in each turn and while it waits.
 #pragma once
 
 #include <atomic>
@@ -37,6 +38,9 @@ class JoinListener {
 
   void start_thread();
 
+  // The loop's sleep: until the run's wake count is no longer `wakes`, or for `longest`.
+  void wait_for_wake(std::uint32_t wakes, std::chrono::nanoseconds longest);
+
   // Everything that has happened up to now, in order.
   std::vector<Change> take_changes();
   std::vector<Query> take_queries();
@@ -50,6 +54,7 @@ class JoinListener {
     report::ProcessHandle handle;
   };
 
+  [[nodiscard]] bool is_ready(int milliseconds) const;
   void serve();
   void accept_callers();
   void read_hello(const sys::Descriptor& caller);
@@ -60,6 +65,7 @@ class JoinListener {
   run::SharedRun& run_;
   int root_pid_;
   sys::Descriptor poller_;
+  bool has_thread_ = false;
   std::atomic<bool> ran_out_of_descriptors_ = false;
   std::mutex mutex_;
   std::map<int, sys::Descriptor> callers_;  // Connected, but yet to say hello.

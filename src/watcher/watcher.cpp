@@ -48,8 +48,8 @@ void Watcher::run() {
     const std::uint32_t wakes = run_.wake_count.load();
     take_turn();
     if (is_over_) return;
-    sys::wait_while_equal(run_.wake_count, wakes,
-                          std::max<Clock::duration>(monitor_.next_sample() - Clock::now(), {}));
+    listener_.wait_for_wake(wakes,
+                            std::max<Clock::duration>(monitor_.next_sample() - Clock::now(), {}));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "symbols/symbolizer.h"
 
+#include "base/system.h"
 #include "model/text.h"
 #include "naming/pass_through.h"
 #include "symbols/module_symbols.h"
@@ -32,6 +33,8 @@ const Stack& Symbolizer::frames_at(const ModuleFile& module, std::uintptr_t retu
     if (detail_ != Detail::kAddresses && is_file && !module.is_memwatch &&
         !file->symbols.emplace(module).is_usable()) {
       unusable_.insert(name);
+      ran_out_of_descriptors_ |=
+          sys::Descriptor(sys::call(SYS_openat, AT_FDCWD, "/", O_PATH)).get() == -EMFILE;
     }
   }
   // A return address may already belong to the next line, or the next function.
@@ -117,9 +120,11 @@ std::vector<std::string> Symbolizer::notes() const {
     notes.emplace_back("light sites have no source lines: the time for reading them ran out");
   }
   if (!unusable_.empty()) {
-    notes.push_back(fmt::format(
-        "no symbols for {}{}: removed, rebuilt or too big to map", printable(*unusable_.begin()),
-        unusable_.size() == 1 ? "" : fmt::format(" and {} more", unusable_.size() - 1)));
+    notes.push_back(
+        fmt::format("no symbols for {}{}: {}", printable(*unusable_.begin()),
+                    unusable_.size() == 1 ? "" : fmt::format(" and {} more", unusable_.size() - 1),
+                    ran_out_of_descriptors_ ? "too many open files (ulimit -n)"
+                                            : "removed, rebuilt or too big to map"));
   }
   for (const std::string& version : unread_pythons_) {
     notes.push_back(fmt::format(

@@ -59,6 +59,7 @@ class Symbolizer {
   Detail detail_;
   std::chrono::steady_clock::time_point source_deadline_;
   bool ran_out_of_time_ = false;
+  bool ran_out_of_descriptors_ = false;
   std::map<std::tuple<std::string, std::vector<std::uint8_t>, std::int64_t>, std::unique_ptr<File>>
       files_;
   std::set<std::string> unusable_;

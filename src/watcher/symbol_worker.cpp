@@ -14,6 +14,7 @@
 #include "kernel/system_facts.h"
 #include "output/outputs.h"
 #include "output/shared_value.h"
+#include "run/protocol.h"
 
 namespace memwatch::watcher {
 namespace {
@@ -94,6 +95,9 @@ void end_after(unsigned seconds) {
     const Delivery deliver = prepare(symbolizer);
     alarm(0);
     dup2(log, STDERR_FILENO);
+    // Symbols may have taken every free descriptor, and a child has no use for these.
+    close(run::kListenerDescriptor);
+    close(run::kSharedRunDescriptor);
     _exit(kFirstResult + deliver());
   } catch (const std::exception&) {
     _exit(1);

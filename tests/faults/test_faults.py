@@ -87,6 +87,15 @@ def test_few_descriptors(watch, fails, descriptors):
     assert (run.status, summaries(run.err), "malloc failed" in run.err) == (0, 1, True), run.err
 
 
+@pytest.mark.parametrize("descriptors", range(9, 20))
+def test_few_descriptors_lose_no_file_and_get_the_blame(watch, fails, descriptors):
+    run = watch(*fails.split(), limits={resource.RLIMIT_NOFILE: descriptors})
+    assert run.report["complete"], run.err
+    lost = [note for note in run.report["notes"] if note.startswith("no symbols for")]
+    assert all(note.endswith("too many open files (ulimit -n)") for note in lost)
+    assert lost or descriptors > 12
+
+
 @pytest.mark.concurrent
 def test_a_fork_with_no_descriptors_left_is_listed(watch, programs):
     run = watch(programs.habits, "forks_with_no_descriptors_left")

@@ -71,7 +71,9 @@ foreach target, folders : {
       'units', 'word_map',
     ],
     'ledger': ['writer'],
-    'run': ['gate_status', 'launch', 'membership', 'protocol', 'shared_run', 'wording'],
+    'run': [
+      'gate_status', 'launch', 'membership', 'program_file', 'protocol', 'shared_run', 'wording',
+    ],
   },
   'recording': {
     'run': ['environment', 'fallback_output', 'fallback_report'],
@@ -87,8 +89,8 @@ foreach target, folders : {
   },
   'hooks': {
     'hooks': [
-      'api', 'children', 'heap', 'lifecycle', 'mappings', 'next_allocator', 'operator_new',
-      'sandbox', 'sanitizer',
+      'api', 'child_environment', 'children', 'heap', 'lifecycle', 'mappings', 'memory_locks',
+      'next_allocator', 'operator_new', 'sandbox', 'sanitizer',
     ],
     # In a program that has libstdc++, this would replace the real function.
     'base': ['range_check'],

@@ -6,6 +6,7 @@
 
 #include <linux/filter.h>
 
+#include <algorithm>
 #include <span>
 
 #include "base/system_calls.h"
@@ -23,6 +24,14 @@ enum class FilterResult { kAllowed, kRefused, kFatal };
 FilterResult filter_result(long number, const Arguments& arguments);
 inline bool allows(CallNumber number) {
   return filter_result(number.value, {}) == FilterResult::kAllowed;
+}
+
+// A filter outlives exec and the library's copy of it does not, so a new program's library could
+// not tell which calls to avoid.
+inline bool would_kill_for(std::span<const CallForm> calls) {
+  return std::ranges::any_of(calls, [](const CallForm& call) {
+    return filter_result(call.number, call.arguments) == FilterResult::kFatal;
+  });
 }
 
 }  // namespace memwatch::sys

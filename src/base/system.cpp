@@ -22,10 +22,41 @@ constexpr std::size_t kSignalSetBytes = 8;
 // Relaxed: a figure for reports, on which no other memory depends.
 constinit std::atomic<std::size_t> total_mapped{0};
 
+// Each mapping's first page, above its number of pages; 0 in a free slot. They publish nothing.
+constinit std::array<std::atomic<std::uint64_t>, 4096> own_mappings{};
+constexpr unsigned kLengthBits = 64 - (arch::kAddressBits - arch::kPageBits);
+
+constinit std::atomic<bool> mappings_start_locked{false};
+
+std::uint64_t packed(std::uintptr_t start, std::size_t bytes) {
+  return start / arch::kPageSize << kLengthBits | (bytes + arch::kPageSize - 1) / arch::kPageSize;
+}
+
+void replace_own_mapping(std::uint64_t old, std::uint64_t with) {
+  for (std::atomic<std::uint64_t>& slot : own_mappings) {
+    std::uint64_t held = slot.load();
+    if (held == old && slot.compare_exchange_strong(held, with)) return;
+  }
+}
+
 std::byte* counted(long result, std::size_t bytes) {
   if (result < 0) return nullptr;
   total_mapped.fetch_add(bytes, std::memory_order_relaxed);
+  replace_own_mapping(0, packed(result, bytes));
   return reinterpret_cast<std::byte*>(result);
+}
+
+std::byte* map(std::size_t bytes, int flags, int descriptor) {
+  // Under MCL_FUTURE a new mapping is made resident, and counts against the program's limit on
+  // locked memory. One that grows keeps its own state, so it starts as a page that is unlocked.
+  const bool starts_locked = mappings_start_locked.load();
+  const std::size_t first = starts_locked ? arch::kPageSize : bytes;
+  const long start = call(SYS_mmap, nullptr, first, PROT_READ | PROT_WRITE, flags, descriptor, 0);
+  if (start < 0 || !starts_locked) return counted(start, bytes);
+  call(SYS_munlock, start, first);
+  const long grown = call(SYS_mremap, start, first, bytes, MREMAP_MAYMOVE);
+  if (grown < 0) call(SYS_munmap, start, first);
+  return counted(grown, bytes);
 }
 
 timespec to_timespec(std::chrono::nanoseconds time) {
@@ -41,9 +72,7 @@ long call_with(CallNumber number, const Arguments& arguments) {
 }
 
 std::byte* map_private(std::size_t bytes) {
-  constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  std::byte* memory =
-      counted(call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, kFlags, -1, 0), bytes);
+  std::byte* memory = map(bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
   // The flag keeps the memory out of core files, and keeps the kernel from merging the mapping with
   // a heap of malloc's, which the watcher must recognise.
   if (memory != nullptr) call(SYS_madvise, memory, bytes, MADV_DONTDUMP);
@@ -51,8 +80,7 @@ std::byte* map_private(std::size_t bytes) {
 }
 
 std::byte* map_shared(int descriptor, std::size_t bytes) {
-  return counted(call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0),
-                 bytes);
+  return map(bytes, MAP_SHARED, descriptor);
 }
 
 std::byte* map_shared_from(std::byte* page, std::size_t bytes) {
@@ -61,12 +89,27 @@ std::byte* map_shared_from(std::byte* page, std::size_t bytes) {
 }
 
 void unmap(void* address, std::size_t bytes) {
+  // First, since the program may be given the same address at once.
+  replace_own_mapping(packed(as_word(address), bytes), 0);
   if (call(SYS_munmap, address, bytes) == 0) {
     total_mapped.fetch_sub(bytes, std::memory_order_relaxed);
   }
 }
 
 std::size_t mapped_bytes() { return total_mapped.load(std::memory_order_relaxed); }
+
+std::optional<AddressRange> own_mapping_above(std::uintptr_t address) {
+  std::optional<AddressRange> lowest;
+  for (const std::atomic<std::uint64_t>& slot : own_mappings) {
+    const std::uint64_t held = slot.load();
+    const std::uintptr_t start = (held >> kLengthBits) * arch::kPageSize;
+    const std::uintptr_t end = start + held % (std::uint64_t{1} << kLengthBits) * arch::kPageSize;
+    if (end > address && (!lowest || start < lowest->start)) lowest = {start, end};
+  }
+  return lowest;
+}
+
+void expect_locked_mappings() { mappings_start_locked.store(true); }
 
 int create_memory_file(const char* name, std::size_t least_bytes, std::size_t& bytes) {
   // Sizing a file past the limit raises SIGXFSZ, which would kill the program.

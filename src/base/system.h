@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 
 #include "arch/machine.h"
@@ -48,6 +49,16 @@ void unmap(void* address, std::size_t bytes);
 
 // Bytes that the functions above hold at present: memwatch's share of the address space.
 std::size_t mapped_bytes();
+
+struct AddressRange {
+  std::uintptr_t start;
+  std::uintptr_t end;
+};
+// The lowest of those mappings that ends above `address`. It knows 4,096 at a time.
+std::optional<AddressRange> own_mapping_above(std::uintptr_t address);
+
+// Call before the program has the kernel lock its future mappings. memwatch's then stay unlocked.
+void expect_locked_mappings();
 
 // A memory file that cannot shrink, of `bytes` or as many as `ulimit -f` allows.
 // Returns -1 when that is fewer than `least_bytes`; otherwise sets `bytes` to the size.

@@ -40,10 +40,12 @@ inline constexpr auto kMemberCalls = std::to_array<CallForm>({
     {SYS_madvise, {0, 0, MADV_DONTDUMP}},
     {SYS_madvise, {0, 0, MADV_WIPEONFORK}},
     {SYS_memfd_create, {0, MFD_CLOEXEC | MFD_ALLOW_SEALING}},
+    {SYS_mlock2},
     {SYS_mmap, {0, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE}},
     {SYS_mmap, {0, 0, PROT_READ | PROT_WRITE, MAP_SHARED}},
     {SYS_mprotect, {0, 0, PROT_READ}},
     {SYS_mremap, {0, 0, 0, MREMAP_MAYMOVE}},
+    {SYS_munlock},
     {SYS_munmap},
     // Waiting, and probing memory.
     {SYS_clock_gettime},
@@ -56,6 +58,7 @@ inline constexpr auto kMemberCalls = std::to_array<CallForm>({
     {SYS_sched_yield},
     // Files.
     {SYS_close},
+    {SYS_faccessat, {AT_FDCWD}},
     {SYS_fcntl, {0, F_ADD_SEALS}},
     {SYS_fcntl, {0, F_DUPFD_CLOEXEC}},
     {SYS_fstat},
@@ -63,6 +66,7 @@ inline constexpr auto kMemberCalls = std::to_array<CallForm>({
     {SYS_getdents64},
     {SYS_newfstatat, {AT_FDCWD}},
     {SYS_openat, {AT_FDCWD, 0, O_RDONLY | O_CLOEXEC}},
+    {SYS_pread64},
     {SYS_read},
     {SYS_readlinkat, {AT_FDCWD}},
     {SYS_write},

@@ -1,4 +1,4 @@
-// exec, posix_spawn and wait: which programs should join the run, and how children ended.
+// exec, posix_spawn, system and wait: which programs should join the run, and how children ended.
 #include <alloca.h>
 #include <spawn.h>
 #include <sys/resource.h>
@@ -6,7 +6,10 @@
 #include <unistd.h>
 
 #include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
 
+#include "hooks/child_environment.h"
 #include "hooks/hook.h"
 #include "hooks/next_allocator.h"
 #include "record/process.h"
@@ -14,35 +17,54 @@
 namespace memwatch::hooks {
 namespace {
 
-using Words = char* const*;
+using Exec = int(const char*, Words, Words);
 using Spawn = int(pid_t*, const char*, const posix_spawn_file_actions_t*, const posix_spawnattr_t*,
                   Words, Words);
 
-constinit Next<int(const char*, Words, Words)> next_execve("execve");
-constinit Next<int(const char*, Words, Words)> next_execvpe("execvpe");
+constinit Next<Exec> next_execve("execve");
+constinit Next<Exec> next_execvpe("execvpe");
 constinit Next<int(int, Words, Words)> next_fexecve("fexecve");
 constinit Next<Spawn> next_posix_spawn("posix_spawn");
 constinit Next<Spawn> next_posix_spawnp("posix_spawnp");
+constinit Next<int(const char*)> next_system("system");
+constinit Next<FILE*(const char*, const char*)> next_popen("popen");
 constinit Next<pid_t(pid_t, int*, int, rusage*)> next_wait4("wait4");
 constinit Next<pid_t(pid_t, int*, int)> next_waitpid("waitpid");
 constinit Next<int(idtype_t, id_t, siginfo_t*, int)> next_waitid("waitid");
 
 // The kernel answers a bad pointer with EFAULT, so the hook must not fault on it.
-std::string_view readable(const char* path) {
-  return sys::is_readable(reinterpret_cast<std::uintptr_t>(path)) ? path : "a program";
+bool is_readable(const char* path) {
+  return sys::is_readable(reinterpret_cast<std::uintptr_t>(path));
 }
 
-int replace(const char* path, const auto& exec) {
-  if (record::inherited.switched_off) return exec();
-  record::before_exec(readable(path));
-  const int result = exec();
+run::Program program_at(const char* path, bool searches) {
+  if (!is_readable(path)) return {};
+  return searches ? run::examine_command(path, environ) : run::examine_program(path);
+}
+
+// Calls `start` with the environment that the program should have.
+int with_environment(const run::Program& program, Words given, const auto& start) {
+  const ChildEnvironment child(program, given);
+  // On the stack, since a vfork child would leave any other memory behind in its parent.
+  return start(child.bytes() == 0 ? given : child.write(alloca(child.bytes())));
+}
+
+int replace(const char* name, const run::Program& program, Words environment, const auto& exec) {
+  record::before_exec(is_readable(name) ? name : "a program");
+  const int result = with_environment(program, environment, exec);
   record::after_failed_exec();
   return result;
 }
 
+int replace(Next<Exec>& exec, const char* path, Words words, Words environment) {
+  if (record::inherited.switched_off) return exec(path, words, environment);
+  return replace(path, program_at(path, &exec == &next_execvpe), environment,
+                 [&](Words fitted) { return exec(path, words, fitted); });
+}
+
 // The execl family. With `has_environment`, one more argument follows the null.
-int replace_by_list(Next<int(const char*, Words, Words)>& exec, const char* path, const char* first,
-                    va_list rest, bool has_environment) {
+int replace_by_list(Next<Exec>& exec, const char* path, const char* first, va_list rest,
+                    bool has_environment) {
   std::size_t count = 1;
   va_list counter;
   va_copy(counter, rest);
@@ -52,16 +74,32 @@ int replace_by_list(Next<int(const char*, Words, Words)>& exec, const char* path
   words[0] = const_cast<char*>(first);
   for (std::size_t index = 1; index < count; ++index) words[index] = va_arg(rest, char*);
   Words environment = has_environment ? va_arg(rest, Words) : environ;
-  return replace(path, [&] { return exec(path, words, environment); });
+  return replace(exec, path, words, environment);
 }
 
-template <class... Rest>
-int spawn(Next<Spawn>& real, pid_t* pid, const char* path, Rest... rest) {
+int spawn(Next<Spawn>& real, pid_t* pid, const char* path,
+          const posix_spawn_file_actions_t* actions, const posix_spawnattr_t* attributes,
+          Words words, Words environment) {
   pid_t own = 0;
   if (pid == nullptr) pid = &own;
-  const int error = real(pid, path, rest...);
+  const auto start = [&](Words fitted) {
+    return real(pid, path, actions, attributes, words, fitted);
+  };
+  if (record::inherited.switched_off) return start(environment);
+  const int error =
+      with_environment(program_at(path, &real == &next_posix_spawnp), environment, start);
   if (error == 0) record::inherited.membership.announce_launch(*pid, path);
   return error;
+}
+
+// libc starts the shell past the hooks, with `environ`. A shell that cannot load the library means
+// a new root folder or a new filter, which no later child would do better under.
+void prepare_for_shell() {
+  if (record::inherited.switched_off) return;
+  const ChildEnvironment child(run::examine_program("/bin/sh"), environ);
+  if (!child.drops_library()) return;
+  if (std::byte* memory = sys::map_private(child.bytes()))
+    environ = const_cast<char**>(child.write(memory));
 }
 
 // Tells the watcher of a child that a signal killed. One that exits says so itself.
@@ -91,24 +129,25 @@ MEMWATCH_DEFINE_EXECL(execle, next_execve, true)
 MEMWATCH_DEFINE_EXECL(execlp, next_execvpe, false)
 
 MEMWATCH_EXPORT int execve(const char* path, Words words, Words environment) noexcept {
-  return replace(path, [&] { return next_execve(path, words, environment); });
+  return replace(next_execve, path, words, environment);
 }
 
 MEMWATCH_EXPORT int execv(const char* path, Words words) noexcept {
-  return replace(path, [&] { return next_execve(path, words, environ); });
+  return replace(next_execve, path, words, environ);
 }
 
 MEMWATCH_EXPORT int execvpe(const char* file, Words words, Words environment) noexcept {
-  return replace(file, [&] { return next_execvpe(file, words, environment); });
+  return replace(next_execvpe, file, words, environment);
 }
 
 MEMWATCH_EXPORT int execvp(const char* file, Words words) noexcept {
-  return replace(file, [&] { return next_execvpe(file, words, environ); });
+  return replace(next_execvpe, file, words, environ);
 }
 
 MEMWATCH_EXPORT int fexecve(int descriptor, Words words, Words environment) noexcept {
-  return replace("a program run by fexecve",
-                 [&] { return next_fexecve(descriptor, words, environment); });
+  const auto exec = [&](Words fitted) { return next_fexecve(descriptor, words, fitted); };
+  if (record::inherited.switched_off) return exec(environment);
+  return replace("a program run by fexecve", run::examine_program(descriptor), environment, exec);
 }
 
 MEMWATCH_EXPORT int posix_spawn(pid_t* pid, const char* path,
@@ -123,6 +162,16 @@ MEMWATCH_EXPORT int posix_spawnp(pid_t* pid, const char* file,
                                  const posix_spawnattr_t* attributes, Words words,
                                  Words environment) {
   return spawn(next_posix_spawnp, pid, file, actions, attributes, words, environment);
+}
+
+MEMWATCH_EXPORT int system(const char* command) {
+  prepare_for_shell();
+  return next_system(command);
+}
+
+MEMWATCH_EXPORT FILE* popen(const char* command, const char* mode) {
+  prepare_for_shell();
+  return next_popen(command, mode);
 }
 
 MEMWATCH_EXPORT pid_t wait(int* status) {

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "hooks/child_environment.h"
 #include "hooks/hook.h"
 #include "hooks/next_allocator.h"
 #include "record/process.h"
@@ -61,6 +62,7 @@ void after_quick_exit_handlers() {
     return;
   }
   record::announce_process({arguments, static_cast<std::size_t>(count)});
+  remember_run_variable();
   pthread_atfork([] { record::inherited.membership.before_fork(); }, nullptr,
                  [] {
                    record::restart_in_child();

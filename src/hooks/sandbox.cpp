@@ -5,7 +5,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdarg>
 #include <optional>
 
@@ -47,14 +46,6 @@ std::optional<Code> filter_in(long number, const Arguments& arguments) {
   return std::nullopt;
 }
 
-// A filter outlives exec and the library's copy of it does not, so a new program's library could
-// not tell which calls to avoid.
-bool would_kill_for(std::span<const sys::CallForm> calls) {
-  return std::ranges::any_of(calls, [](const sys::CallForm& call) {
-    return sys::filter_result(call.number, call.arguments) == sys::FilterResult::kFatal;
-  });
-}
-
 long install(Code code, const auto& call) {
   // The library starts first, since the filter might forbid what starting takes.
   record::ensure_started();
@@ -65,8 +56,8 @@ long install(Code code, const auto& call) {
     sys::forget_filter(filter);
     return result;
   }
-  if (would_kill_for(sys::kWatcherControlCalls)) run::let_descendants_only_join();
-  if (would_kill_for(sys::kMemberCalls)) run::keep_descendants_out();
+  if (sys::would_kill_for(sys::kWatcherControlCalls)) run::let_descendants_only_join();
+  if (sys::would_kill_for(sys::kMemberCalls)) run::keep_descendants_out();
   if (record::ensure_started()) record::note_sandbox();
   return result;
 }

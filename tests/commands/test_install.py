@@ -19,7 +19,8 @@ HEAP_HOOKS = {
 OTHER_EXPORTS = re.compile(
     r"""_Z(nw|na|dl|da).* | memwatch_.* | cu[A-Z].* | cuda[A-Z].* | _ZN3c10.* | dlsym
       | _exit | _Exit | quick_exit | m(un|re)?map(64)? | wait.* | f?exec.* | pthread_create
-      | posix_spawnp? | __asan_default_options | __gmon_start__ | prctl | syscall""",
+      | posix_spawnp? | system | popen | mlockall
+      | __asan_default_options | __gmon_start__ | prctl | syscall""",
     re.VERBOSE,
 )
 

@@ -12,6 +12,7 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <string>
@@ -141,6 +142,21 @@ SCENARIO(fills_its_stderr) {
   }
   if (number_argument() == 0) fcntl(STDERR_FILENO, F_SETFL, 0);
   EXPECT(write(STDOUT_FILENO, "full\n", 5) == 5);
+}
+
+OPAQUE void in_alarm(int /*signal*/) {
+  free(allocate());
+  keep(0);
+}
+
+// Most of the alarms come while the clock is being read.
+SCENARIO(allocates_above_the_vdso) {
+  signal(SIGALRM, in_alarm);
+  ualarm(5000, 5000);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  while (std::chrono::steady_clock::now() < deadline) {
+  }
+  ualarm(0, 0);
 }
 
 }  // namespace

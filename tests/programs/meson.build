@@ -22,6 +22,8 @@ foreach name, program : {
   'hazards': {},
   'hog': {},
   'lifecycle': {},
+  # It must not need libstdc++, which alone would take most of the limit on locked memory.
+  'locks': {'args': ['-fno-exceptions']},
   'long_tail': {},
   'mapper': {},
   'marks': {},
@@ -37,6 +39,7 @@ foreach name, program : {
   'shop': {'args': every_frame, 'options': ['optimization=1']},
   'stacks': {'args': ['-fomit-frame-pointer']},
   'stacks_with_frame_pointers': {'source': 'stacks.cpp', 'args': ['-fno-omit-frame-pointer']},
+  'starts': {},
   'static_program': {'source': 'static_program.c', 'link_args': '-static'},
   'thresholds': {},
   'train': {},

@@ -6,8 +6,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "scenario.h"
@@ -90,6 +92,16 @@ SCENARIO(no_sockets_for_children) {
     EXPECT(wait(&status) > 0 && status == 0);
   }
 }
+
+void exec_in_new_environment(unsigned forbidden) {
+  const char* library = std::getenv("LD_PRELOAD");
+  const std::string preload = std::string("LD_PRELOAD=") + (library == nullptr ? "" : library);
+  const std::array<const char*, 3> environment = {preload.c_str(), "MEMWATCH_TOP=1", nullptr};
+  install({forbidden}, kKill, SECCOMP_RET_ALLOW);
+  EXPECT(execle("/bin/echo", "echo", "done", nullptr, environment.data()) == 0);
+}
+SCENARIO(no_sockets_in_new_environment) { exec_in_new_environment(SYS_socket); }
+SCENARIO(no_bind_in_new_environment) { exec_in_new_environment(SYS_bind); }
 
 }  // namespace
 

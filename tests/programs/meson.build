@@ -21,6 +21,7 @@ foreach name, program : {
   'habits': {'rpath': '$ORIGIN'},
   'hazards': {},
   'hog': {},
+  'steady': {},
   'lifecycle': {},
   # It must not need libstdc++, which alone would take most of the limit on locked memory.
   'locks': {'args': ['-fno-exceptions']},

@@ -15,6 +15,7 @@
 #include "kernel/system_facts.h"
 #include "output/outputs.h"
 #include "output/shared_value.h"
+#include "run/protocol.h"
 
 namespace memwatch::watcher {
 namespace {
@@ -96,6 +97,9 @@ void end_after(unsigned seconds) {
     alarm(0);
     preparing = sys::Descriptor();
     dup2(log, STDERR_FILENO);
+    // Symbols may have taken every free descriptor, and a child has no use for these.
+    close(run::kListenerDescriptor);
+    close(run::kSharedRunDescriptor);
     _exit(kFirstResult + deliver());
   } catch (const std::exception&) {
     _exit(1);

@@ -55,9 +55,9 @@ void Watcher::run() {
     const std::uint32_t wakes = run_.wake_count.load();
     take_turn();
     if (is_over_) return;
-    sys::wait_while_equal(run_.wake_count, wakes,
-                          std::clamp<Clock::duration>(monitor_.next_sample() - Clock::now(), {},
-                                                      summary_due_by_ && !summarised_ ? 1ms : 1s));
+    listener_.wait_for_wake(
+        wakes, std::clamp<Clock::duration>(monitor_.next_sample() - Clock::now(), {},
+                                           summary_due_by_ && !summarised_ ? 1ms : 1s));
   }
 }
 

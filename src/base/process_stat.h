@@ -21,8 +21,9 @@ class ProcessStat {
   static constexpr int kExitStatus = 52;
 
   // The name, field 2, may itself hold brackets, spaces and line ends.
-  explicit ProcessStat(std::string_view text) : from_name_end_(text) {
-    from_name_end_.remove_prefix(std::min(text.rfind(')'), text.size()));
+  explicit ProcessStat(std::string_view text) {
+    if (const std::size_t end = text.rfind(')'); end != std::string_view::npos)
+      from_name_end_ = {&text[end], text.size() - end};
   }
 
   // Such as 'R', 'T' or 'Z'; NUL if the text has none.

@@ -38,7 +38,8 @@ void note_unwatched_programs(const RunState& run, Report& report) {
         "the hard ulimit -n");
   } else if (!report.unwatched_programs.empty()) {
     report.notes.push_back(fmt::format(
-        "not watched: {}: static, set-id, sanitized, sandboxed, or started without LD_PRELOAD",
+        "not watched: {}: static, set-id, musl, 32-bit, sanitized, sandboxed, or started "
+        "without LD_PRELOAD",
         unwatched_names(report)));
   }
 }

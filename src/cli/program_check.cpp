@@ -33,20 +33,15 @@ std::string reason_for(Program::Kind kind) {
 
 Obstacle find_obstacle(const std::string& path) {
   const Program program = run::examine_program(path.c_str());
-  Obstacle obstacle{reason_for(program.kind), program.rejects_library()};
+  std::string reason = reason_for(program.kind);
   if (const std::string interpreter(field_text(program.interpreter)); !interpreter.empty()) {
-    if (!obstacle.reason.empty())
-      obstacle.reason = "is run by " + interpreter + ", which " + obstacle.reason;
-    return obstacle;
+    if (!reason.empty()) reason = "is run by " + interpreter + ", which " + reason;
+  } else if (gains_privileges(path)) {
+    reason = "gains privileges when it starts, so the loader ignores LD_PRELOAD";
+  } else if (program.kind == Program::kStatic && base_name(path).starts_with("ld-linux")) {
+    reason.clear();  // The loader itself has no interpreter, and does preload.
   }
-  if (gains_privileges(path)) {
-    obstacle.reason = "gains privileges when it starts, so the loader ignores LD_PRELOAD";
-    return obstacle;
-  }
-  // The loader itself has no interpreter, and does preload.
-  const bool is_loader =
-      program.kind == Program::kStatic && base_name(path).starts_with("ld-linux");
-  return is_loader ? Obstacle() : obstacle;
+  return {reason, program.rejects_library()};
 }
 
 }  // namespace memwatch::cli

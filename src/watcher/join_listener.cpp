@@ -194,11 +194,10 @@ void JoinListener::retire(int pid, std::optional<End> end) {
   const Member& member = entry.mapped();
   epoll_ctl(poller_.get(), EPOLL_CTL_DEL, member.handle.descriptor(), nullptr);
   ledger::Header& header = member.ledger->header();
-  if (header.exited.load() != 0) {
+  if (!end) end = member.handle.end();
+  // A process can still be killed after it has called exit.
+  if (header.exited.load() != 0 && end->kind != End::kSignal)
     end = End{End::kExit, header.exit_code.get()};
-  } else if (!end) {
-    end = member.handle.end();
-  }
   run_.remove(header);
   changes_.push_back({pid, member.ledger, end});
 

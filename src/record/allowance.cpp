@@ -54,7 +54,7 @@ void release_empty_pages(std::span<Slot> slots) {
 void charge_process() {
   if (ledger::Allowance* allowance = process.context.allowance) {
     allowance->table_bytes.add(-ledger::Allowance::kBytesPerProcess);
-    allowance->site_bytes.add(-ledger::Allowance::kBytesPerProcess / 2);
+    allowance->site_bytes.add(-ledger::Allowance::kBytesPerProcess / 3);
   }
 }
 

@@ -16,8 +16,8 @@ constexpr SiteId kSitesPerDoubling = 8192;
 constexpr SiteId kUrgentSites = 16'384;
 constexpr SiteId kUnrationedSites = 32;
 constexpr SiteId kSitesPerDoublingWhileShort = 256;
-// Beside its record: counters, the map's slots, and its part of the watcher's snapshots.
-constexpr std::int64_t kSiteOverhead = 384;
+// Beside its record: counters, and its part of the map, of a memo and of the watcher's snapshots.
+constexpr std::int64_t kSiteOverhead = 512;
 
 }  // namespace
 
@@ -73,8 +73,7 @@ std::uint64_t SiteTable::admission_interval() const {
 }
 
 bool SiteTable::is_rationed(const LedgerContext& context) const {
-  if (context.allowance != nullptr && context.allowance->lacks_sites() &&
-      added_.get() >= kUnrationedSites)
+  if (context.lacks_sites() && added_.get() >= kUnrationedSites)
     context.header->rationed_sites.set(1);
   return context.header->rationed_sites.get() != 0;
 }

@@ -120,7 +120,8 @@ class CurrentStack {
     walk();
     native_hash_ = hash_of(walk_.stack);
     if (state.memo != nullptr) {
-      known_ = state.memo->remember(hook_frame, hint_of(python), walk_.reads, native_hash_);
+      known_ = state.memo->remember(hook_frame, hint_of(python), walk_.reads, native_hash_,
+                                    !process.context.lacks_sites());
     } else if (++state.walks % kWalksBeforeMemo == 0 && take_if_spare(kMemoBytes)) {
       state.memo = process.arena->make<unwind::StackMemo>();
       if (state.python == nullptr) state.native_memo = state.memo;

@@ -23,6 +23,9 @@ struct LedgerContext {
   ledger::Relaxed<std::uint64_t> sample_bytes;
   ledger::Relaxed<std::int32_t> thread_count;
 
+  [[nodiscard]] bool lacks_sites() const {
+    return allowance != nullptr && allowance->lacks_sites();
+  }
   [[nodiscard]] bool samples(Space space, std::uint64_t bytes) const {
     return bytes < sample_bytes.get() && space == Space::kHeap;
   }

@@ -58,11 +58,13 @@ class StackMemo {
     return known ? known : find_unlikely(hook_frame, hint);
   }
 
-  // None if there are no reads.
+  // None if there are no reads. Unless it `may_grow`, it starts afresh rather than touch more of
+  // its memory.
   Known remember(const void* hook_frame, std::uint64_t hint, std::span<const StackRead> reads,
-                 std::uint64_t hash) {
+                 std::uint64_t hash, bool may_grow = true) {
     if (reads.empty()) return {};
-    if (used_ + reads.size() + 2 > kWords) clear();
+    touched_ = std::max({touched_, used_, kLeastWords});
+    if (used_ + reads.size() + 2 > (may_grow ? kWords : touched_)) clear();
     Set& set = set_for(hook_frame, hint);
     std::shift_right(set.begin(), set.end(), 1);
     set[0] = key_of(hook_frame) | used_;
@@ -95,6 +97,7 @@ class StackMemo {
   static constexpr std::size_t kPositionLimit = std::size_t{1} << 15;
   static constexpr std::size_t kInLine = 16;
   static constexpr std::size_t kWords = 22'000;
+  static constexpr std::size_t kLeastWords = 1000;
 
   // The hook's frame address, above the position of the reads. The latest hit comes first.
   using Entry = std::uint64_t;
@@ -124,6 +127,7 @@ class StackMemo {
 
   std::array<Set, std::size_t{1} << kSetBits> sets_;
   std::size_t used_;
+  std::size_t touched_;
   std::array<StackRead, kWords> reads_;
 };
 

@@ -54,7 +54,7 @@ std::uint64_t allowed_bytes(const OwnMemory& own, std::uint64_t room,
 void grant(ledger::Allowance& allowance, std::uint64_t allowed, const OwnMemory& own) {
   const auto bytes = static_cast<std::int64_t>(std::min<std::uint64_t>(allowed, kMostBytes));
   allowance.table_bytes.set(bytes - static_cast<std::int64_t>(own.total_bytes));
-  allowance.site_bytes.set((bytes - static_cast<std::int64_t>(own.fixed_bytes)) / 2 -
+  allowance.site_bytes.set((bytes - static_cast<std::int64_t>(own.fixed_bytes)) / 3 -
                            static_cast<std::int64_t>(own.site_bytes));
   allowance.is_set.set(1);
 }

@@ -80,7 +80,7 @@ Program kind_of_program(std::string_view path) {
   static const Words interpreters("python pypy node perl ruby");
   static const Words tools(
       "cc c++ gcc g++ clang clang++ nvcc cc1plus collect as ld ar rustc cargo go make cmake ctest "
-      "ninja meson pytest mkdir");
+      "ninja meson pytest mkdir bazel gradle gradlew mvn tox");
   // Also for x86_64-linux-gnu-gcc-12 and python3.11.
   std::string_view name = base_name(path);
   name = name.substr(0, name.find_last_not_of("0123456789.-") + 1);

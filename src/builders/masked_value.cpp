@@ -117,6 +117,11 @@ std::string masked_unnamed(std::string_view text, Trust trust) {
       return std::string(start) + masked_address(text.substr(start.size()));
   }
   if (has(text, ",") && all_fields(text, ',', passes)) return std::string(text);
+  // Such as test:unit, or //src/cache:cache_test.
+  const auto is_name = [&](std::string_view field) {
+    return field.empty() || (passes(field) && trust_after(field) >= Trust::kUnknown);
+  };
+  if (trust == Trust::kHarmless && all_fields(text, ':', is_name)) return std::string(text);
   // Such as a class path, or a volume.
   const auto is_place = [](std::string_view field) { return is_harmless(field, Trust::kUnknown); };
   if (has(text.substr(0, text.find(':')), "/") && all_fields(text, ':', is_place))

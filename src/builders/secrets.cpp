@@ -128,7 +128,11 @@ class Command {
       awaits_program_ = kind == Program::kWrapper || kind == Program::kInterpreter;
     } else if (kind == Program::kInterpreter) {
       program_ = kind;
-    } else if (word.find_first_of("/.") == kNowhere && trust_after(word) == Trust::kNone) {
+    } else if (word == "run") {
+      // What follows is a name, and then the flags of another program.
+      program_ = Program::kOther;
+      next_ = Trust::kHarmless;
+    } else if (word.find_first_of("/. \"") == kNowhere && trust_after(word) == Trust::kNone) {
       // As in "configure set secret_key x".
       next_ = Trust::kDoubtful;
       takes_list_ = false;
@@ -147,8 +151,13 @@ class Command {
     Trust trust = trust_after(name);
     const bool is_of_tool = dashes == 1 && (program_ == Program::kTool || name.starts_with("XX:"));
     // A macro is named by the user, and not by the tool.
-    const bool is_macro = name.size() > 1 && name.starts_with('D');
-    if (is_macro) trust = std::min(trust, trust_after(name.substr(1)));
+    const bool is_macro = name.size() > 1 && is_one_of(name[0], "DP");
+    if (is_macro) {
+      // CMake's type, as in :STRING, says nothing.
+      const std::string_view untyped = name.substr(0, name.find(':'));
+      trust = std::min(trust_after(untyped), trust_after(untyped.substr(1)));
+      if (trust_after(name) == Trust::kNone) trust = Trust::kNone;
+    }
     if (is_of_tool && !is_macro && trust != Trust::kNone) trust = Trust::kHarmless;
     if (name.size() == body.size()) {
       next_ = trust;

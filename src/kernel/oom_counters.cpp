@@ -159,6 +159,19 @@ std::vector<Limit> OomCounters::sample() {
   return limits;
 }
 
+std::uint64_t OomCounters::room_for(const std::string& membership) const {
+  const auto room_under = [](const Limit& limit) {
+    return limit.ends_in_a_kill() && limit.bytes != 0 ? excess(limit.bytes, limit.used_bytes)
+                                                      : UINT64_MAX;
+  };
+  std::uint64_t room = room_under(machine_limit_);
+  if (const auto counter = counters_.find(membership); counter != counters_.end()) {
+    for (const Followed& each : counter->second.limits)
+      room = std::min(room, room_under(each.reading.limit));
+  }
+  return room;
+}
+
 // Even if the process took all the room that was left, and the other had shrunk by half.
 bool OomCounters::Rise::had_better_victim(const Death& death) const {
   const auto found = std::ranges::find(candidates, death.pid, &Candidate::pid);
@@ -192,9 +205,9 @@ KillEvidence OomCounters::attribute_kill(const Death& death, std::uint64_t helpe
     helper_kills -= taken;
   }
 
-  const auto time_to_die = kTimeToDie + 1s * (death.peak_bytes.value_or(0) / kGiB);
+  const Clock::duration time_to_die = kTimeToDie + 1s * (death.peak_bytes.value_or(0) / kGiB);
   for (Rise& rise : counter.rises) {
-    if (rise.unclaimed == 0 || Clock::now() - rise.seen_at > time_to_die) continue;
+    if (rise.unclaimed == 0 || death.ended - rise.seen_at > time_to_die) continue;
     if (death.started > rise.seen_at || rise.survivors.contains(death.pid)) {
       evidence.alibi = KillEvidence::kOutlivedIt;
     } else if (rise.had_better_victim(death)) {

@@ -30,12 +30,17 @@ class OomCounters {
   // limit's bytes vary with what others take of it.
   std::vector<Limit> sample();
 
+  // What was left before a kill at that sample: for the watcher, and for a process of the run.
+  [[nodiscard]] std::uint64_t own_room() const { return room_for(own_membership_); }
+  [[nodiscard]] std::uint64_t room_for(const std::string& membership) const;
+
   // Only the pid is known of a process that never joined the run.
   struct Death {
     int pid = 0;
     std::string membership = {};
     Clock::time_point started = {};
     std::optional<std::uint64_t> peak_bytes = {};
+    Clock::time_point ended = Clock::now();
   };
 
   // For a process that SIGKILL has just ended. The counts name no process, so each rise is given to

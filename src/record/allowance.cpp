@@ -18,6 +18,16 @@ void charge(std::int64_t bytes) {
   if (process.context.allowance != nullptr) process.context.allowance->table_bytes.add(-bytes);
 }
 
+void charge_whole_process(std::int64_t sign) {
+  constexpr std::int64_t kFixed = ledger::Allowance::kBytesPerProcess;
+  ledger::Allowance* allowance = process.context.allowance;
+  if (allowance == nullptr) return;
+  const ledger::Header& header = *process.context.header;
+  allowance->table_bytes.add(-sign *
+                             (kFixed + header.table_bytes.get() + process.spare_bytes.get()));
+  allowance->site_bytes.add(-sign * (kFixed / 3 + header.site_bytes.get()));
+}
+
 // Makes each exact block a sample or forgets it, as if it had been allocated under sampling. Other
 // threads go on. One that frees a block at that very moment may count it a second time, which is
 // far within the error of an estimate.
@@ -51,12 +61,8 @@ void release_empty_pages(std::span<Slot> slots) {
 
 }  // namespace
 
-void charge_process() {
-  if (ledger::Allowance* allowance = process.context.allowance) {
-    allowance->table_bytes.add(-ledger::Allowance::kBytesPerProcess);
-    allowance->site_bytes.add(-ledger::Allowance::kBytesPerProcess / 3);
-  }
-}
+void charge_process() { charge_whole_process(1); }
+void refund_process() { charge_whole_process(-1); }
 
 void charge_table(std::size_t bytes) {
   const auto whole = static_cast<std::int64_t>(bytes);
@@ -69,6 +75,7 @@ bool take_if_spare(std::size_t bytes) {
   const auto cost = static_cast<std::int64_t>(bytes);
   if (allowance->table_bytes.get() < 2 * cost) return false;
   allowance->table_bytes.add(-cost);
+  process.spare_bytes.add(cost);
   return true;
 }
 

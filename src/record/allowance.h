@@ -8,7 +8,9 @@
 
 namespace memwatch::record {
 
+// A process that ends or execs gives back all that it took, without waiting for the watcher to see.
 void charge_process();
+void refund_process();
 void charge_table(std::size_t bytes);
 
 // For what only saves time. False when the allowance does not have that much.

@@ -248,6 +248,7 @@ void end_process(int status) {
   header.exit_code.set(status & 0xff);
   if (header.exited.exchange(true)) return;
   membership.leave(header);
+  refund_process();
   if (!membership.is_root()) return;
   const OtherThreadsHeld held;
   if (!membership.ask_watcher(header) && inherited.options.summary != Summary::kOff) {
@@ -262,6 +263,7 @@ void before_exec(std::string_view path) {
   flush_own_batch();
   TextWriter(process.context.header->next_program) << base_name(path);
   inherited.membership.leave(*process.context.header);
+  refund_process();
 }
 
 void after_failed_exec() {
@@ -269,6 +271,7 @@ void after_failed_exec() {
   if (!is_own_process()) return;
   process.context.header->next_program[0] = '\0';
   inherited.membership.rejoin(*process.context.header);
+  charge_process();
 }
 
 void request_report() {

@@ -35,8 +35,9 @@ struct alignas(arch::kPageSize) Process {
   // module as loaded. After either of those, a relaxed load is enough to ask whether it is 0.
   std::atomic<std::uint32_t> epoch;
   std::uint32_t generation;
-  std::atomic<bool> start_claimed;      // Only picks the thread that starts.
-  std::atomic<bool> hand_back_claimed;  // Likewise.
+  std::atomic<bool> start_claimed;            // Only picks the thread that starts.
+  std::atomic<bool> hand_back_claimed;        // Likewise.
+  ledger::Relaxed<std::int64_t> spare_bytes;  // What take_if_spare has granted.
   Arena* arena;
   BlockTable* heap_blocks;
   Tables* tables;

@@ -20,8 +20,10 @@ struct Symbolizer::File {
   std::array<std::unordered_map<std::uint64_t, Stack>, 2> frames;
 };
 
-Symbolizer::Symbolizer(Detail detail)
-    : detail_(detail), source_deadline_(std::chrono::steady_clock::now() + kTimeForSourceLines) {}
+Symbolizer::Symbolizer(Detail detail, std::size_t most_stacks)
+    : detail_(detail),
+      most_stacks_(most_stacks),
+      source_deadline_(std::chrono::steady_clock::now() + kTimeForSourceLines) {}
 
 Symbolizer::~Symbolizer() = default;
 
@@ -132,7 +134,11 @@ Site Symbolizer::ForProcess::resolve(const SiteTotal& total) {
 std::vector<Site> Symbolizer::ForProcess::resolve(const std::vector<SiteTotal>& totals) {
   std::vector<Site> resolved;
   resolved.reserve(totals.size());
-  for (const SiteTotal& total : totals) resolved.push_back(resolve(total));
+  for (const SiteTotal& total : totals) {
+    const bool is_left_out = ++listed_ > symbolizer_.most_stacks_;
+    symbolizer_.left_stacks_out_ |= is_left_out;
+    resolved.push_back(is_left_out ? Site{total.space, total.figures, {}} : resolve(total));
+  }
   return resolved;
 }
 
@@ -150,6 +156,9 @@ std::vector<std::string> Symbolizer::notes() const {
   } else if (ran_out_of_time_) {
     notes.emplace_back("light sites have no source lines: the time for reading them ran out");
   }
+  if (left_stacks_out_)
+    notes.push_back(fmt::format(
+        "memory ran short, so only the heaviest {} stacks of a process were named", most_stacks_));
   if (!unusable_.empty()) {
     notes.push_back(
         fmt::format("no symbols for {}{}: {}", printable(*unusable_.begin()),

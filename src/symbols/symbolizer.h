@@ -23,7 +23,8 @@ enum class Detail : std::uint8_t { kSourceLines, kFunctions, kAddresses };
 
 class Symbolizer {
  public:
-  explicit Symbolizer(Detail detail);
+  // In a list of a process's sites, those beyond `most_stacks` get no frames.
+  explicit Symbolizer(Detail detail, std::size_t most_stacks = SIZE_MAX);
   ~Symbolizer();
   Symbolizer(const Symbolizer&) = delete;
   Symbolizer& operator=(const Symbolizer&) = delete;
@@ -44,6 +45,7 @@ class Symbolizer {
 
     Symbolizer& symbolizer_;
     Catalog catalog_;
+    std::size_t listed_ = 0;
     std::unordered_map<std::uint64_t, const Stack*> known_;
     std::deque<Stack> python_frames_;
   };
@@ -63,13 +65,15 @@ class Symbolizer {
                          bool under_python);
 
   Detail detail_;
+  std::size_t most_stacks_;
+  bool left_stacks_out_ = false;
   std::chrono::steady_clock::time_point source_deadline_;
   bool ran_out_of_time_ = false;
   bool ran_out_of_descriptors_ = false;
   std::map<std::tuple<std::string, std::vector<std::uint8_t>, std::int64_t>, std::unique_ptr<File>>
       files_;
-  std::map<std::pair<std::string, std::uint64_t>, std::vector<Frame>>
-      learnt_;  // By path and offset.
+  // By path and offset.
+  std::map<std::pair<std::string, std::uint64_t>, std::vector<Frame>> learnt_;
   std::set<std::string> unusable_;
   std::set<std::string> unread_pythons_;
 };

@@ -23,15 +23,16 @@ OomCounters::Death death_of(const WatchedProcess& victim) {
 
 }  // namespace
 
-End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name, End end) {
+End Alarms::report_kill(WatchedProcess* victim, int pid, const std::string& name, End end,
+                        PressureMonitor::Clock::time_point ended) {
   const bool may_be_oom = end.kind == End::kUnknown || end.number == SIGKILL;
   KillEvidence evidence;
   if (may_be_oom) {
     reporter_.collect_background_work();
     early_.collect();
-    OomCounters& oom_counters = monitor_.oom_counters();
-    evidence = oom_counters.attribute_kill(
-        victim == nullptr ? OomCounters::Death{pid} : death_of(*victim), take_helper_kills());
+    OomCounters::Death death = victim == nullptr ? OomCounters::Death{pid} : death_of(*victim);
+    death.ended = ended;
+    evidence = monitor_.oom_counters().attribute_kill(death, take_helper_kills());
   }
   Alarm alarm = explain_kill(end, evidence, monitor_.shared_memory());
   end = alarm.end;

@@ -26,7 +26,8 @@ class Alarms {
   // Returns the end, which the kernel's counts may show to be an OOM kill. `victim` is null for a
   // process that never joined the run.
   report::End report_kill(report::WatchedProcess* victim, int pid, const std::string& name,
-                          report::End end);
+                          report::End end,
+                          PressureMonitor::Clock::time_point ended = PressureMonitor::Clock::now());
 
   void warn(const PressureMonitor::Crossings& crossings,
             const std::function<report::RunState()>& state);

@@ -49,11 +49,10 @@ bool EarlyWarning::collect() {
     const auto has_line = [](const auto& frame) { return frame->line != 0; };
     if (std::ranges::any_of(frames, has_line) || std::ranges::none_of(frames_, has_line))
       frames_ = std::move(frames);
-  } catch (const std::exception&) {
-    // The job had no room at all. What was named before still holds.
     return true;
+  } catch (const std::exception&) {
+    return true;  // The job had no room at all. What was named before still holds.
   }
-  return true;
 }
 
 bool EarlyWarning::has_time() const {

@@ -54,20 +54,15 @@ Clock::duration processor_time() {
   return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
 }
 
-std::uint64_t headroom_under(const std::vector<Limit>& limits) {
-  std::uint64_t least = UINT64_MAX;
-  for (const Limit& limit : limits) {
-    if (limit.ends_in_a_kill()) least = std::min(least, excess(limit.bytes, limit.used_bytes));
-  }
-  return least;
-}
-
 }  // namespace
 
 PressureMonitor::Crossings PressureMonitor::sample(Processes processes) {
   Clock::duration began = processor_time();
   std::vector<Limit> limits = oom_counters_.sample();
-  note_headroom(headroom_under(limits));
+  std::uint64_t room = oom_counters_.own_room();
+  for (const WatchedProcess* process : processes)
+    room = std::min(room, oom_counters_.room_for(process->cgroups));
+  note_headroom(room);
   // A warning that is due, or a kill that is near, has no time for measuring.
   const bool is_urgent = std::ranges::any_of(limits, [&](const Limit& limit) {
     return limit.ends_in_a_kill() && threshold_of(limit) != UINT64_MAX &&
@@ -127,7 +122,10 @@ void PressureMonitor::note_headroom(std::uint64_t bytes) {
   headroom_at_ = now;
 }
 
-std::uint64_t PressureMonitor::read_headroom() { return headroom_under(oom_counters_.sample()); }
+std::uint64_t PressureMonitor::read_headroom() {
+  oom_counters_.sample();
+  return oom_counters_.own_room();
+}
 
 bool PressureMonitor::kill_comes_within(Clock::duration time) const {
   return bytes_per_second_ * std::chrono::duration<double>(time).count() >

@@ -41,7 +41,7 @@ class PressureMonitor {
   }
   [[nodiscard]] const std::optional<report::Limit>& tightest() const { return tightest_; }
   [[nodiscard]] const std::optional<report::Limit>& fullest() const { return fullest_; }
-  // What was left before a kill at the latest sample, and what is left now.
+  // What was left before a kill of any process at the latest sample, and of the watcher now.
   [[nodiscard]] std::uint64_t headroom() const { return headroom_; }
   std::uint64_t read_headroom();
   // Until the kill, at the rate of the latest samples.

@@ -21,6 +21,12 @@ using Stage = OutputSet::Stage;
 
 namespace {
 
+Finding outcome_alone(const RunFacts& facts) {
+  Report report;
+  static_cast<RunFacts&>(report) = facts;
+  return {"no memory left for a summary: " + outcome_text(report)};
+}
+
 // A guess at !is_minor that spares a quiet run the cost of symbols. The sum of all peaks is
 // at least the run's.
 bool may_deserve_summary(const RunState& run, const Options& options) {
@@ -71,9 +77,10 @@ bool Reporter::publish(const RunState& run, Occasion occasion,
       return 0;
     };
   });
+  const bool has_said_so = std::exchange(lacked_memory_, is_summary && result < 0);
   if (result >= 0) return result == 0;
-  if (may_summarise)
-    outputs_.text.print("memwatch: the watcher has no memory left to write the summary\n");
+  if (has_said_so) return true;
+  if (may_summarise) outputs_.text.print(text_of(outcome_alone(run.facts)));
   if (gate_failed) print_gate(*run.facts.gate);
   return true;
 }
@@ -154,12 +161,18 @@ void Reporter::collect_background_work() {
 }
 
 void Reporter::print_alarm(const PendingAlarm& alarm) {
-  symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
-    return [this, text = text_of(alarm_finding(resolve(alarm, symbolizer), outputs_.options))] {
+  // The headline needs no symbols, and the watcher may be the next to go.
+  Finding known = alarm_finding(alarm.alarm, outputs_.options);
+  outputs_.text.print(text_of({std::exchange(known.headline, {})}));
+  const int result = symbols_.run([&](Symbolizer& symbolizer) -> Delivery {
+    Finding body = alarm_finding(resolve(alarm, symbolizer), outputs_.options);
+    body.headline.clear();
+    return [this, text = text_of(body)] {
       outputs_.text.print(text);
       return 0;
     };
   });
+  if (result < 0) outputs_.text.print(text_of(known));
 }
 
 void Reporter::answer(const Query& query, const RunState& run, const PendingAlarm& status) {

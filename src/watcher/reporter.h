@@ -55,6 +55,9 @@ class Reporter {
   // Call often.
   void collect_background_work();
 
+  // Whether the latest summary could not be made.
+  [[nodiscard]] bool lacked_memory() const { return lacked_memory_; }
+
  private:
   enum class Occasion : std::uint8_t { kUpdate, kRequest, kSummary };
 
@@ -68,6 +71,7 @@ class Reporter {
   const SymbolWorker& symbols_;
   const RunGate& gate_;
   std::unique_ptr<BackgroundJob> refresh_;
+  bool lacked_memory_ = false;
   std::chrono::steady_clock::time_point refresh_started_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::duration refresh_took_{};
   std::list<BackgroundJob> answers_;

@@ -23,6 +23,8 @@ namespace {
 using report::Detail;
 
 constexpr unsigned kSecondsPerAttempt = 6;
+// A named stack, with its text in every format, should fit in half of this.
+constexpr std::uint64_t kRoomPerStack = 8 * kKiB;
 // libdw exits with status 1 when it runs out of memory, so results start above that.
 constexpr int kFirstResult = 64;
 
@@ -92,7 +94,7 @@ void end_after(unsigned seconds) {
   point_at_nothing(STDERR_FILENO);
   end_after(kSecondsPerAttempt);
   try {
-    report::Symbolizer symbolizer(detail);
+    report::Symbolizer symbolizer(detail, std::max<std::uint64_t>(headroom / kRoomPerStack, 64));
     const Delivery deliver = prepare(symbolizer);
     alarm(0);
     preparing = sys::Descriptor();

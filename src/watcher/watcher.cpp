@@ -220,7 +220,8 @@ void Watcher::finish(const Change& change) {
     facts_.peak_rss_is_lower_bound = peak == 0;
   }
   if (end.is_alarming() || end.kind == End::kUnknown)
-    end = alarms_.report_kill(process, change.ledger->header().pid, process->name(), end);
+    end = alarms_.report_kill(process, change.ledger->header().pid, process->name(), end,
+                              change.time);
   file_is_stale_ |= end.is_alarming();
   processes_.finish(*process, end);
   gate_.note_end(*process);
@@ -273,10 +274,12 @@ void Watcher::summarise() {
     facts_.gate = gate_.decide(state());
     summary_due_by_ = Clock::now() + 5s;
   }
-  // With little room, the root is let go first, and the summary gets the memory that it held.
+  // With little room, the root is let go first, and the summary gets the memory that it held. A
+  // container may end with its root, so without `memwatch run` that is only the second try.
   const bool is_cramped = monitor_.headroom() < 16 * kMiB + 2 * site_bytes_ &&
                           monitor_.resident_bytes() > monitor_.headroom();
-  if (is_cramped && !has_ended(root_pid_) && Clock::now() < *summary_due_by_) {
+  const bool may_defer = !has_ended(root_pid_) && Clock::now() < *summary_due_by_;
+  if (may_defer && (run_.supervised != 0 ? is_cramped : reporter_.lacked_memory())) {
     is_over_ = false;
     return;
   }
@@ -287,6 +290,10 @@ void Watcher::summarise() {
                                    end_during_exit().value_or(End{End::kUnknown}));
     facts_.gate = gate_.decide(state());
     reporter_.print_summary(state());
+  }
+  if (may_defer && run_.supervised == 0 && reporter_.lacked_memory()) {
+    is_over_ = false;
+    return;
   }
   summarised_ = true;
   // Before the root is let go, so that whatever runs next finds the streams and the file free.

@@ -158,3 +158,25 @@ def test_a_program_that_writes_over_the_runs_page(watch, programs, seed):
     run = watch(programs.scribbler, "on_the_run_page", seed)
     assert (run.status, run.out) == (0, "carried on\n"), run.err
     assert summaries(run.err) >= 1
+
+
+def machine_with(total, available):
+    """The setup that makes /proc/meminfo say so, in KiB."""
+    figures = f"MemTotal: {total} kB\\nMemAvailable: {available} kB\\n"
+    return f"printf '{figures}' > meminfo; mount --bind meminfo /proc/meminfo"
+
+
+def test_brief_children_do_not_use_up_the_allowance(in_own_mounts, programs):
+    run = in_own_mounts(machine_with(512 << 10, 500 << 10), f"{programs.family} many_brief 2000")
+    assert run.status == 0 and "2,001 processes" in run.err and "ran short" not in run.err
+
+
+def test_a_container_that_ends_with_its_root_has_its_summary(in_own_mounts, library, programs):
+    container = f"unshare --pid --fork env LD_PRELOAD={library} {programs.steady} 30 4000 1 1"
+    run = in_own_mounts(f"{machine_with(256 << 10, 14 << 10)}; exec {container}", "")
+    assert "memwatch: summary" in run.err and "steady.cpp:" in run.err
+
+
+def test_with_almost_no_room_the_end_and_the_line_are_told(in_own_mounts, programs):
+    run = in_own_mounts(machine_with(2 << 20, 2 << 10), f"{programs.steady} 30 2000 15000 1")
+    assert run.status == 0 and "exit 0 after" in run.err and "steady.cpp:" in run.err

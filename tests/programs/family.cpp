@@ -34,6 +34,16 @@ void expect_exit(pid_t child) {
 
 SCENARIO(allocate, std::size_t mebibytes) { in_child(mebibytes * kMiB); }
 
+SCENARIO(many_brief, std::size_t children) {
+  for (int block = 0; block < 100'000; ++block) in_parent(40);
+  // The watcher looks less often as a run gets older.
+  sleep(2);
+  for (; children != 0; --children) {
+    expect_exit(forked([] { in_child(10); }));
+    std::free(in_parent(2 * kMiB));
+  }
+}
+
 SCENARIO(in_turn, std::size_t mebibytes) {
   waitpid(forked([&] {
             allocate(mebibytes);

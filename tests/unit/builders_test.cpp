@@ -77,6 +77,9 @@ const Words kPlacesForPasswords = {"train --password §",
                                    "redis-cli -a §",
                                    "twine -p §",
                                    "cargo run -- -p§",
+                                   "go run main.go -p §",
+                                   "gradle -PmyLogin=§",
+                                   "make user:§",
                                    "curl -u ci:§ https://example.com",
                                    "curl -uci:§",
                                    "curl --user=ci:§",
@@ -194,8 +197,11 @@ TEST_CASE("ordinary commands stay whole") {
       "java -cp lib/a.jar:/opt/b.jar -Dfile.encoding=UTF-8 com.example.Main",
       "cargo test --release -p my_crate --features simd,gpu cache::evicts -- --nocapture",
       "go test -race -run TestCache ./...", "node --max-old-space-size=4096 dist/index.js",
-      "npm run build", "mpirun -n 4 ./solver --steps 1000 input.dat", "tar -czf out.tar.gz data",
-      "./unit --gtest_filter=Cache.Evicts*", "timeout 60 env OMP_NUM_THREADS=4 python3 run.py",
+      "npm run build", "npm run test:unit", "bazel test //src/foo:bar_test",
+      "./gradlew :app:assembleDebug", "tox -e py311", "./unit --gtest_filter=Foo.Bar:Baz.*",
+      "cmake -DCMAKE_BUILD_TYPE:STRING=Release", "mpirun -n 4 ./solver --steps 1000 input.dat",
+      "tar -czf out.tar.gz data", "./unit --gtest_filter=Cache.Evicts*",
+      "timeout 60 env OMP_NUM_THREADS=4 python3 run.py",
       "git clone --depth 1 https://example.com:8080/group/project.git", "rsync -avz src/ /mnt/b",
       "sh -c cd·build·&&·make·-j$(nproc)·2>&1·|·tee·\"$HOME/build.log\";·exit·$?",
       "bash -ec for·i·in·1·2·3;·do·./bench·--size·$i·>·out.txt;·done", "ls größe 模型 ...");
@@ -208,6 +214,8 @@ TEST_CASE("what surrounds a secret stays") {
   CHECK(shown("sh -c A_TOKEN='a·b'·train·--token·c·--lr·1") ==
         "sh -c A_TOKEN=*** train --token *** --lr 1");
   CHECK(shown("curl https://me:a@host/v1/data?sig=b") == "curl https://***@host/v1/data?***");
+  CHECK(shown("curl -H X-Api-Key:·abc https://example.com") ==
+        "curl -H X-Api-Key:*** https://example.com");
   CHECK(shown("mysql -pabc --batch shop") == "mysql -p*** --batch shop");
   CHECK(shown("as -o /tmp/ccA3xZ9q.o") == "as -o /tmp/***.o");
   CHECK(shown("login --password-stdin --retries 3") == "login --password-stdin --retries 3");

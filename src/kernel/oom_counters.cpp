@@ -104,8 +104,7 @@ void OomCounters::add_rise(Counter& counter, std::uint64_t kills,
   if (rise.limit) {
     rise.room_bytes = excess(rise.limit->bytes, rise.limit->used_bytes);
     rise.limit->used_bytes = rise.limit->bytes;
-    if (kills == 1 && rise.seen_at < census.expires + 1s && counter.cgroup &&
-        !counter.cgroup->is_killed_whole())
+    if (kills == 1 && rise.seen_at < census.expires + 1s)
       rise.candidates = std::move(census.candidates);
   } else if (machine_full_at_ && rise.seen_at - *machine_full_at_ < kTimeToDie) {
     // Otherwise it was the limit of a cgroup that cannot be seen from here.
@@ -140,6 +139,7 @@ void OomCounters::take_census(Counter& counter) const {
   const std::uint64_t change = excess(used, census.used_bytes) + excess(census.used_bytes, used);
   if (Clock::now() < census.expires && change < used / 8) return;
   census = {{}, used, Clock::now() + 1s};
+  if (counter.cgroup->is_killed_whole()) return;
   std::vector<int> pids = counter.cgroup->processes();
   pids.resize(std::min(pids.size(), kMostCandidates));
   for (const int pid : pids) {

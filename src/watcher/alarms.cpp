@@ -10,6 +10,8 @@ namespace {
 using namespace report;
 
 constexpr std::size_t kMostAlarms = 32;
+// Workers share their code, so the frames of a few serve for all.
+constexpr std::size_t kProcessesPrepared = 4;
 
 OomCounters::Death death_of(const WatchedProcess& victim) {
   // The ledger also knows of growth since the last sample.
@@ -90,8 +92,14 @@ void Alarms::warn(const PressureMonitor::Crossings& crossings,
   }
   if (crossings.nearing) nearing_ = crossings.nearing;
   if (early_.collect()) reporter_.refresh_file(state());
-  if (nearing_ && !early_.is_preparing())
-    early_.prepare(gather_running(Alarm::kWarning, std::exchange(nearing_, {}), false));
+  if (!nearing_ || early_.is_preparing()) return;
+  const std::vector running = processes_.running();
+  std::vector<const WatchedProcess*> heaviest(std::min(running.size(), kProcessesPrepared));
+  std::ranges::partial_sort_copy(running, heaviest, std::greater(), &WatchedProcess::share_bytes,
+                                 &WatchedProcess::share_bytes);
+  Alarm warning;
+  warning.limit = std::exchange(nearing_, {});
+  early_.prepare(gather(std::move(warning), heaviest));
 }
 
 PendingAlarm Alarms::gather(Alarm alarm, std::vector<const WatchedProcess*> processes) {
@@ -103,7 +111,11 @@ PendingAlarm Alarms::gather_running(Alarm::Kind kind, const std::optional<Limit>
                                     bool measures) {
   const std::vector running = processes_.running();
   for (WatchedProcess* process : running) {
-    if (measures) monitor_.measure(*process, running.size() > 1);
+    if (measures) {
+      monitor_.measure(*process, running.size() > 1);
+    } else {
+      monitor_.read_size(*process);
+    }
   }
   Alarm alarm;
   alarm.kind = kind;

@@ -20,6 +20,7 @@ constexpr std::uint64_t kBytesPerMillisecond = 4 * kMiB;
 // Use is close to a kill from this share of a limit on, and a step towards one is this much.
 constexpr double kHighShare = 0.5;
 constexpr double kStep = 0.08;
+constexpr int kMostWarnings = 8;
 
 std::uint64_t live_in(const ledger::Gauges& gauges, Space space) {
   return Figures::at_least_zero(gauges[index_of(space)].live());
@@ -56,31 +57,23 @@ Clock::duration processor_time() {
 
 }  // namespace
 
-PressureMonitor::Crossings PressureMonitor::sample(Processes processes) {
-  Clock::duration began = processor_time();
+PressureMonitor::Crossings PressureMonitor::sample(Processes processes, bool was_asked) {
+  const Clock::duration began = processor_time();
   std::vector<Limit> limits = oom_counters_.sample();
   std::uint64_t room = oom_counters_.own_room();
   for (const WatchedProcess* process : processes)
     room = std::min(room, oom_counters_.room_for(process->cgroups));
   note_headroom(room);
-  // A warning that is due, or a kill that is near, has no time for measuring.
+  const Clock::duration took = processor_time() - began;
+  // A warning that is due, or a kill that is near, has no time for a look at each process.
   const bool is_urgent = std::ranges::any_of(limits, [&](const Limit& limit) {
-    return limit.ends_in_a_kill() && threshold_of(limit) != UINT64_MAX &&
-           !warned_.contains(limit.kind) &&
+    return limit.ends_in_a_kill() && is_ours(limit) && threshold_of(limit) != UINT64_MAX &&
            (limit.used_bytes >= threshold_of(limit) ||
             (limit.share() > 0.75 && kill_comes_within(250ms)));
   });
-  const Clock::duration measured = spent_measuring_;
-  sample_processes(processes, !is_urgent);
-  began += spent_measuring_ - measured;
-  resident_bytes_ = 0;
-  for (const WatchedProcess* process : processes) resident_bytes_ += process->share_bytes();
-  record_point(processes);
-  add_limits(processes, limits);
-  if (const SharedMemoryUse use = read_shared_memory_use(); use.is_full()) {
-    full_shared_memory_ = use;
-    shared_memory_full_at_ = Clock::now();
-  }
+  const bool is_due = Clock::now() >= next_process_sample_ || room < room_at_process_sample_ / 2;
+  if (!is_urgent && (was_asked || is_due)) sample_processes(processes);
+  limits.insert(limits.end(), own_limits_.begin(), own_limits_.end());
 
   Crossings crossings;
   std::uint64_t distance = headroom_;
@@ -89,15 +82,14 @@ PressureMonitor::Crossings PressureMonitor::sample(Processes processes) {
   for (const Limit& limit : limits) {
     if (limit.kind != Limit::kWarnAt && (!tightest_ || limit.share() > tightest_->share()))
       tightest_ = limit;
-    // A small command on a crowded machine is not the one to warn about.
-    const bool is_shared = limit.ends_in_a_kill() || limit.kind == Limit::kThrottle;
-    const bool is_ours = !is_shared || resident_bytes_ >= limit.bytes / 20;
+    note_use_after_warning(limit);
     const std::uint64_t threshold = threshold_of(limit);
-    if (!is_ours || threshold == UINT64_MAX || warned_.contains(limit.kind)) continue;
+    if (!is_ours(limit) || threshold == UINT64_MAX) continue;
     distance = std::min(distance, excess(threshold, limit.used_bytes));
     if (limit.used_bytes >= threshold && !crossings.passed) {
       crossings.passed = limit;
-      warned_.insert(limit.kind);
+      Warned& warned = warned_[limit.kind];
+      warned = {limit.name, limit.share(), false, warned.times + 1};
     } else if (limit.ends_in_a_kill() &&
                limit.share() >= std::max(least_nearing, share_at_nearing_ + kStep)) {
       crossings.nearing = limit;
@@ -105,8 +97,14 @@ PressureMonitor::Crossings PressureMonitor::sample(Processes processes) {
     }
   }
   if (tightest_ && (!fullest_ || tightest_->share() > fullest_->share())) fullest_ = tightest_;
-  schedule(distance, processor_time() - began);
+  schedule(distance, took);
   return crossings;
+}
+
+// A small command on a crowded machine is not the one to warn about.
+bool PressureMonitor::is_ours(const Limit& limit) const {
+  const bool is_shared = limit.ends_in_a_kill() || limit.kind == Limit::kThrottle;
+  return !is_shared || resident_bytes_ >= limit.bytes / 20;
 }
 
 void PressureMonitor::note_headroom(std::uint64_t bytes) {
@@ -132,22 +130,51 @@ bool PressureMonitor::kill_comes_within(Clock::duration time) const {
          static_cast<double>(headroom_);
 }
 
-void PressureMonitor::sample_processes(Processes processes, bool may_measure) {
+void PressureMonitor::sample_processes(Processes processes) {
+  const Clock::duration began = processor_time() - spent_measuring_;
+  room_at_process_sample_ = headroom_;
+  measure_some(processes);
+  resident_bytes_ = 0;
+  for (const WatchedProcess* process : processes) resident_bytes_ += process->share_bytes();
+  record_point(processes);
+  own_limits_.clear();
+  add_limits(processes, own_limits_);
+  if (const SharedMemoryUse use = read_shared_memory_use(); use.is_full()) {
+    full_shared_memory_ = use;
+    shared_memory_full_at_ = Clock::now();
+  }
+  // Among many busy processes the watcher gets a small share of the processor, and must keep that
+  // for the warning.
+  const std::size_t factor =
+      10 + (headroom_ < kGiB ? 4 * std::min<std::size_t>(processes.size(), 50) : 0);
+  next_process_sample_ = Clock::now() + (processor_time() - spent_measuring_ - began) * factor;
+}
+
+void PressureMonitor::read_size(WatchedProcess& process) {
+  if (const Footprint now = read_footprint(process.pid); now.rss_bytes != 0)
+    process.footprint = now;
+  // It may have moved to a cgroup with a limit, and the next measurement may be far off.
+  if (std::bit_width(process.footprint.rss_bytes) > std::bit_width(process.peak_rss_bytes))
+    follow_cgroup(process);
+  process.peak_rss_bytes = std::max(process.peak_rss_bytes, process.footprint.rss_bytes);
+}
+
+void PressureMonitor::measure_some(Processes processes) {
   // Copy-on-write raises no RSS, so a jump in the use of a limit also calls for measuring.
   const double share = tightest_ ? tightest_->share() : 0;
+  const Clock::time_point entered = Clock::now();
   const bool use_jumped = share > kHighShare && share > share_when_measured_ + kStep / 2;
   if (use_jumped || share < share_when_measured_) share_when_measured_ = share;
   for (WatchedProcess* process : processes) {
-    if (const Footprint now = read_footprint(process->pid); now.rss_bytes != 0)
-      process->footprint = now;
-    // It may have moved to a cgroup with a limit, and the next measurement may be far off.
-    if (std::bit_width(process->footprint.rss_bytes) > std::bit_width(process->peak_rss_bytes))
-      follow_cgroup(*process);
-    process->peak_rss_bytes = std::max(process->peak_rss_bytes, process->footprint.rss_bytes);
+    read_size(*process);
     // Measuring gets 2% of the run's time, or 10% when a kill is near.
     const auto elapsed = Clock::now() - started_;
     const auto allowed = share > kHighShare ? 50ms + elapsed / 10 : 15ms + elapsed / 50;
-    if (!may_measure || spent_measuring_ > allowed || !deserves_measuring(*process, use_jumped))
+    // By the clock too, since on a busy processor a moment's work could last until the kill.
+    const bool has_time =
+        Clock::now() - entered <
+        1ms * std::clamp<std::uint64_t>(headroom_ / kBytesPerMillisecond / 4, 5, 1000);
+    if (!has_time || spent_measuring_ > allowed || !deserves_measuring(*process, use_jumped))
       continue;
     const Clock::duration began = processor_time();
     measure(*process, processes.size() > 1);
@@ -204,11 +231,28 @@ void PressureMonitor::add_limits(Processes processes, std::vector<Limit>& all) c
 }
 
 std::uint64_t PressureMonitor::threshold_of(const Limit& limit) const {
-  if (options_.warn_at_share != 0)
-    return static_cast<std::uint64_t>(options_.warn_at_share * static_cast<double>(limit.bytes));
+  double share = options_.warn_at_share;
+  if (const auto warned = warned_.find(limit.kind); warned != warned_.end()) {
+    if (share == 0 || !warned->second.has_fallen || warned->second.times == kMostWarnings)
+      return UINT64_MAX;
+    // A job that only returns to its earlier peak is not warned again.
+    share = std::max(share, std::min(warned->second.peak_share + 0.01, 0.95));
+  }
+  if (share != 0) return static_cast<std::uint64_t>(share * static_cast<double>(limit.bytes));
   const bool by_size =
       options_.warn_at_bytes != 0 && (limit.kind == Limit::kWarnAt || limit.kind == Limit::kDevice);
   return by_size ? options_.warn_at_bytes : UINT64_MAX;
+}
+
+// After a harmless peak, the only text that a kill of the whole cgroup left would blame that peak.
+void PressureMonitor::note_use_after_warning(const Limit& limit) {
+  const auto found = warned_.find(limit.kind);
+  if (found == warned_.end() || !limit.ends_in_a_kill()) return;
+  Warned& warned = found->second;
+  if (warned.name != limit.name || warned.has_fallen) return;
+  warned.peak_share = std::max(warned.peak_share, limit.share());
+  warned.has_fallen = limit.share() < 0.75 * warned.peak_share;
+  if (warned.has_fallen) share_at_nearing_ = 0;
 }
 
 void PressureMonitor::record_point(Processes processes) {
@@ -231,12 +275,14 @@ void PressureMonitor::schedule(std::uint64_t distance, Clock::duration took) {
     last_rise_ = now;
   }
   // A job that sits just under its limit for days is not sampled 500 times a second.
-  const Clock::duration shortest = std::max<Clock::duration>(
-      now - last_rise_ < 2s ? 2ms : 20ms, (kill_comes_within(1s) ? 2 : 10) * took);
+  const Clock::duration shortest = std::clamp<Clock::duration>(
+      (kill_comes_within(1s) ? 2 : 10) * took, now - last_rise_ < 2s ? 2ms : 20ms, 20ms);
   const Clock::duration by_headroom =
       1ms * std::min<std::uint64_t>(distance / kBytesPerMillisecond, 250);
   const Clock::duration by_age = std::max<Clock::duration>((now - started_) / 8, 10ms);
   next_sample_ = now + std::max(shortest, std::min(by_headroom, by_age));
+  // With no kill in sight, there is nothing to look at between the looks at the processes.
+  if (headroom_ > kGiB) next_sample_ = std::max(next_sample_, next_process_sample_);
 }
 
 bool PressureMonitor::is_critical(const Limit& at_warning) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <optional>
-#include <set>
 #include <span>
 
 #include "base/options.h"
@@ -22,12 +22,15 @@ class PressureMonitor {
   explicit PressureMonitor(const Options& options) : options_(options) {}
 
   struct Crossings {
-    std::optional<report::Limit> passed;   // Once for each kind of limit.
+    std::optional<report::Limit> passed;   // Once for each kind of limit, unless use falls far.
     std::optional<report::Limit> nearing;  // Each time use has risen a step towards a kill.
   };
-  Crossings sample(Processes processes);
+  // Always of the shared limits. Of each process only as time allows, or when one `was_asked`
+  // about.
+  Crossings sample(Processes processes, bool was_asked);
   [[nodiscard]] Clock::time_point next_sample() const { return next_sample_; }
 
+  void read_size(report::WatchedProcess& process);
   // Reads its page tables and counts, whatever that costs: for an alarm, or a process that is about
   // to go.
   void measure(report::WatchedProcess& process, bool shares_pages);
@@ -52,13 +55,17 @@ class PressureMonitor {
   [[nodiscard]] report::SharedMemoryUse shared_memory() const;
 
  private:
-  void sample_processes(Processes processes, bool may_measure);
+  void sample_processes(Processes processes);
+  void measure_some(Processes processes);
+  [[nodiscard]] bool is_ours(const report::Limit& limit) const;
   void follow_cgroup(report::WatchedProcess& process);
   void note_headroom(std::uint64_t bytes);
   [[nodiscard]] bool deserves_measuring(const report::WatchedProcess& process,
                                         bool use_jumped) const;
   void add_limits(Processes processes, std::vector<report::Limit>& all) const;
+  // UINT64_MAX when no warning could be due.
   [[nodiscard]] std::uint64_t threshold_of(const report::Limit& limit) const;
+  void note_use_after_warning(const report::Limit& limit);
   void record_point(Processes processes);
   void schedule(std::uint64_t distance, Clock::duration took);
 
@@ -67,6 +74,9 @@ class PressureMonitor {
   Timeline timeline_;
   const Clock::time_point started_ = Clock::now();
   Clock::time_point next_sample_;
+  Clock::time_point next_process_sample_;
+  std::uint64_t room_at_process_sample_ = 0;
+  std::vector<report::Limit> own_limits_;  // Those of the run and of single processes.
   Clock::time_point last_rise_;
   Clock::duration spent_measuring_{};
   std::optional<report::Limit> tightest_;  // At the latest sample.
@@ -78,7 +88,13 @@ class PressureMonitor {
   std::uint64_t highest_resident_ = 0;
   double share_when_measured_ = 0;
   double share_at_nearing_ = 0;
-  std::set<report::Limit::Kind> warned_;
+  struct Warned {
+    std::string name;
+    double peak_share = 0;
+    bool has_fallen = false;
+    int times = 0;
+  };
+  std::map<report::Limit::Kind, Warned> warned_;
   report::SharedMemoryUse full_shared_memory_;
   Clock::time_point shared_memory_full_at_;
 };

@@ -83,7 +83,7 @@ void Watcher::take_turn() {
   reported.merge(read_notices());
   apply_changes();
   resolve_ends(std::move(reported));
-  if (Clock::now() >= monitor_.next_sample() || !requests.empty()) sample();
+  if (Clock::now() >= monitor_.next_sample() || !requests.empty()) sample(!requests.empty());
   finish_exited(requests);
   if (processes_.is_empty()) wait_for_forks();
   // A child that is still loading would otherwise find no run, and start one of its own.
@@ -229,8 +229,8 @@ void Watcher::finish(const Change& change) {
     reporter_.print_process_summary(state_of(*process));
 }
 
-void Watcher::sample() {
-  const PressureMonitor::Crossings crossings = monitor_.sample(processes_.running());
+void Watcher::sample(bool was_asked) {
+  const PressureMonitor::Crossings crossings = monitor_.sample(processes_.running(), was_asked);
   share_out_memory(monitor_.headroom());
   reporter_.collect_background_work();
   alarms_.warn(crossings, [&] { return state(); });

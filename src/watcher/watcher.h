@@ -46,7 +46,7 @@ class Watcher {
   std::vector<Request> take_requests();
   void finish_exited(const std::vector<Request>& requests);
   void finish(const Change& change);
-  void sample();
+  void sample(bool was_asked);
   void share_out_memory(std::uint64_t headroom);
   void release_streams();
   void summarise();

@@ -44,6 +44,14 @@ SCENARIO(idle_then_burst, std::size_t milliseconds) {
   }
 }
 
+SCENARIO(peak_then_leak, std::size_t mebibytes) {
+  void* dataset = load_dataset(mebibytes * kMiB);
+  sleep(1);
+  std::free(dataset);
+  sleep(1);
+  leak(2 * mebibytes);
+}
+
 SCENARIO(leak_beside_untouched, std::size_t mebibytes) {
   EXPECT(reserve_untouched(300 * kMiB) != nullptr);
   for (std::size_t done = 0; done < mebibytes; done += 2) {

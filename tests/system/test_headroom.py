@@ -61,3 +61,10 @@ def test_a_burst_after_idling_leaves_its_line_in_a_group_kill(guest, request):
     run = guest(f"memwatch run hog idle_then_burst {idle}", LIMIT="128M", OOM_GROUP=1)
     assert run.status == 137 and "exit 0" not in run.text
     assert "memwatch: warning:" in run.text and "idle_then_burst (hog.cpp:" in run.text
+
+
+def test_a_harmless_peak_does_not_use_up_the_warning(guest):
+    run = guest("memwatch run hog peak_then_leak 114", LIMIT="128M", OOM_GROUP=1)
+    _, first, second = run.text.split("memwatch: warning:")
+    assert run.status == 137 and "load_dataset" in first
+    assert "find what keeps the blocks from" in second and "load_dataset" not in second

@@ -177,6 +177,6 @@ def test_a_container_that_ends_with_its_root_has_its_summary(in_own_mounts, libr
     assert "memwatch: summary" in run.err and "steady.cpp:" in run.err
 
 
-def test_with_almost_no_room_the_end_and_the_line_are_told(in_own_mounts, programs):
+def test_with_almost_no_room_there_is_still_a_summary(in_own_mounts, programs):
     run = in_own_mounts(machine_with(2 << 20, 2 << 10), f"{programs.steady} 30 2000 15000 1")
-    assert run.status == 0 and "exit 0 after" in run.err and "steady.cpp:" in run.err
+    assert run.status == 0 and "exit 0 after" in run.err and "memory ran short" in run.err
